@@ -1,0 +1,1 @@
+"""Joint angles and activities from wearables, adapted to each wearing without labels."""

@@ -1,0 +1,3 @@
+from edgeadapt.cli.app import main
+
+main()

@@ -1,0 +1,1 @@
+"""Activities and gestures: ReplaySSL and a few-shot head."""

@@ -1,0 +1,1 @@
+"""Joint angles: affine self-adaptation in front of a Fourier-encoded LSTM."""

@@ -1,0 +1,9 @@
+"""Errors meant for people: each message names the cause and the remedy."""
+
+
+class EdgeAdaptError(Exception):
+    """Shown as one message, with no traceback."""
+
+
+class CalibrationRefused(EdgeAdaptError):
+    """The readings cannot support a calibration. Whatever was in force stays in force."""

@@ -1,0 +1,1 @@
+"""Tables, YAML settings and model files."""

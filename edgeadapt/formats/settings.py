@@ -1,0 +1,137 @@
+"""YAML settings (configs, presets, recipes), with errors that name the line and the field."""
+
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.text import open_text
+
+MAX_SETTINGS_CHARS = 100_000
+MAX_NESTING = 20
+MAX_VALUES = 20_000
+_DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,000 stays ambiguous.
+
+
+class Settings(BaseModel):
+    """Base of everything read from YAML: keys in any letter case, and no unknown ones."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _as_people_type_it(cls, given: Any) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        tidy = {}
+        for key, value in given.items():
+            name = _field_name(key)
+            if name in tidy:
+                raise ValueError(f"{name} is given twice")
+            field = cls.model_fields.get(name)
+            is_number = field is not None and field.annotation in (float, float | None)
+            if is_number and isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value):
+                value = value.replace(",", ".")
+            tidy[name] = value
+        return tidy
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def read_settings(path: Path, schema: type[S]) -> S:
+    """Validators can find the file's folder, for relative paths, in `context["folder"]`."""
+    root, values = _parse(path)
+    try:
+        return schema.model_validate(values, context={"folder": path.parent})
+    except ValidationError as error:
+        line = _line_of(root, error.errors()[0]["loc"])
+        raise EdgeAdaptError(f"{path}, line {line}: {describe_invalid(error)}.") from None
+
+
+def read_yaml(path: Path) -> dict[str, Any]:
+    return _parse(path)[1]
+
+
+def describe_invalid(error: ValidationError) -> str:
+    """The first few problems, each after the field that it is about."""
+    problems = []
+    for problem in error.errors()[:3]:
+        message = problem["msg"].removeprefix("Value error, ").rstrip(".")
+        if problem["type"] == "extra_forbidden":
+            message = "there is no such setting; check its spelling and indentation"
+        field = ".".join(str(part) for part in problem["loc"])
+        problems.append(f"{field}: {message}" if field else message)
+    return "; ".join(problems)
+
+
+def _field_name(key: object) -> str:
+    return str(key).strip().casefold().replace("-", "_")
+
+
+def _parse(path: Path) -> tuple[yaml.Node | None, dict[str, Any]]:
+    with open_text(path) as file:
+        text = file.read(MAX_SETTINGS_CHARS + 1)
+    if len(text) > MAX_SETTINGS_CHARS:
+        raise EdgeAdaptError(f"{path} is too long for settings: the limit is 100,000 characters.")
+    try:
+        root = yaml.compose(text, yaml.SafeLoader)
+        if root is not None:
+            _check_tree(path, root)
+        values = yaml.safe_load(text)
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        raise EdgeAdaptError(
+            f"{path}, line {line}: this is not valid YAML ({error.problem}). "
+            "Indent with spaces, and quote text that has punctuation."
+        ) from None
+    except (yaml.YAMLError, ValueError, RecursionError) as error:
+        raise EdgeAdaptError(f"{path} is not valid YAML: {error}") from None
+    if not isinstance(values, dict | None):
+        raise EdgeAdaptError(f"{path} must hold settings, one `name: value` to a line.")
+    return root, values or {}
+
+
+def _check_tree(path: Path, root: yaml.Node) -> None:
+    """Refuse repeated keys, which YAML lets the last one win, and aliases that multiply."""
+    pending = [(root, 0)]
+    for _ in range(MAX_VALUES):
+        if not pending:
+            return
+        node, depth = pending.pop()
+        if depth > MAX_NESTING:
+            break
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(child, depth + 1) for child in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, child in node.value:
+                if (name := _field_name(key.value)) in seen:
+                    raise EdgeAdaptError(
+                        f"{path}, line {key.start_mark.line + 1}: {name} is given twice. Keep one."
+                    )
+                seen.add(name)
+                pending.append((child, depth + 1))
+    raise EdgeAdaptError(
+        f"{path} is past the limits for settings: {MAX_NESTING} levels and {MAX_VALUES:,} values."
+    )
+
+
+def _line_of(node: yaml.Node | None, location: tuple[int | str, ...]) -> int:
+    line = 0
+    for part in location:
+        if isinstance(node, yaml.MappingNode):
+            for key, child in node.value:
+                if _field_name(key.value) == part:
+                    node, line = child, key.start_mark.line
+                    break
+        elif (
+            isinstance(node, yaml.SequenceNode) and isinstance(part, int) and part < len(node.value)
+        ):
+            node = node.value[part]
+            line = node.start_mark.line
+    return line + 1

@@ -1,0 +1,29 @@
+"""Opening a text file, whatever program saved it."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TextIO
+
+from charset_normalizer import from_bytes
+
+from edgeadapt.errors import EdgeAdaptError
+
+_SNIFFED_BYTES = 65_536
+# Left to choose among every code page, the library misreads a lone accent in a table of numbers.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+@contextmanager
+def open_text(path: Path) -> Iterator[TextIO]:
+    """Streams, so that a recording of any length takes the same memory."""
+    try:
+        with path.open("rb") as raw:
+            head = raw.read(_SNIFFED_BYTES) + raw.readline(_SNIFFED_BYTES)
+    except OSError as error:
+        raise EdgeAdaptError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    match = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    if match is None:
+        raise EdgeAdaptError(f"{path} is not a text file. Save it as CSV or plain text, in UTF-8.")
+    with path.open(encoding=match.encoding, errors="replace") as file:
+        yield file

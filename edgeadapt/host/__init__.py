@@ -1,0 +1,1 @@
+"""The machine under the daemon: board, resources, systemd, installation and diagnosis."""

@@ -1,0 +1,1 @@
+"""Sensor links, frame decoders and the sample clock."""

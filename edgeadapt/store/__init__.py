@@ -1,0 +1,1 @@
+"""SQLite: wearers, wearings, samples, estimates, calibrations and events."""

@@ -1,0 +1,62 @@
+"""What a sensor delivers: a description of its signal, and timed blocks of samples."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.errors import EdgeAdaptError
+
+Rows = NDArray[np.float64]
+"""Shape (rows, columns). NaN stands for a missing value."""
+
+
+@dataclass(frozen=True, slots=True)
+class Signal:
+    channels: tuple[str, ...]
+    rate_hz: float
+    units: str | None = None
+    """Of the channels that models read: counts, g, m/s^2, uV... None means the model's own."""
+    ring: bool = False
+    """The channels are electrodes spaced evenly, in order, round a limb."""
+    mains_hz: float = 50.0
+
+    def columns_for(self, model_name: str, channel_sets: Sequence[Sequence[str]]) -> list[int]:
+        """Pick the columns that feed a model: by name, or else in order if the count fits."""
+        names = [channel.casefold() for channel in self.channels]
+        for wanted in channel_sets:
+            if all(channel.casefold() in names for channel in wanted):
+                return [names.index(channel.casefold()) for channel in wanted]
+        if any(len(wanted) == len(names) for wanted in channel_sets):
+            return list(range(len(names)))
+        choices = " or ".join(f"{len(each)} ({', '.join(each)})" for each in channel_sets)
+        raise EdgeAdaptError(
+            f"The model {model_name} does not fit the channels {', '.join(self.channels)}: it "
+            f"reads {choices}. Name the channels as the model does, or choose another model."
+        )
+
+
+@dataclass(frozen=True, slots=True)
+class SampleBlock:
+    """Consecutive samples with no gap between them. Times are on `time.monotonic()`."""
+
+    values: Rows
+    first_seq: int
+    """Counts the samples received from this sensor; lost samples take no number."""
+    first_time_s: float
+    period_s: float
+    arrival_s: float
+    gap_s: float = 0.0
+    """Time missing just before this block, from lost samples or a dropped link."""
+
+    @property
+    def end_seq(self) -> int:
+        return self.first_seq + len(self.values)
+
+    @property
+    def last_time_s(self) -> float:
+        return self.time_s(len(self.values) - 1)
+
+    def time_s(self, row: int) -> float:
+        return self.first_time_s + row * self.period_s

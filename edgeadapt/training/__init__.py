@@ -1,0 +1,1 @@
+"""Workstation only: pre-training and evaluation. Needs the extra `train`."""
