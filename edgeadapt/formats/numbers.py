@@ -1,0 +1,49 @@
+"""Numbers as spreadsheets in any locale write them."""
+
+import math
+import re
+from collections.abc import Iterable
+
+_MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
+_SPELLING = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u2019\u00a0\u202f"))
+_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
+
+
+class AmbiguousNumber(ValueError):
+    """Such as 1,026: about one, or about a thousand."""
+
+
+def decimal_mark_of(cells: Iterable[str]) -> str | None:
+    """The mark shown by the first number that can be read only one way."""
+    for cell in cells:
+        text = cell.strip().translate(_SPELLING)
+        mark = max(".,", key=text.rfind)
+        if text.count(mark) == 1 and not _AMBIGUOUS.fullmatch(text) and is_number(text):
+            return mark
+    return None
+
+
+def parse_number(cell: str, decimal_mark: str | None) -> float:
+    """NaN for an empty cell. Raises ValueError for anything that is not a finite number."""
+    text = cell.strip().translate(_SPELLING)
+    if text.casefold() in _MISSING:
+        return math.nan
+    if _AMBIGUOUS.fullmatch(text):
+        if decimal_mark is None:
+            raise AmbiguousNumber(cell)
+        if decimal_mark not in text:
+            text = text[:-4] + text[-3:]
+    elif grouped := _GROUPED.fullmatch(text):
+        text = text.replace(grouped[1], "")
+    value = float(text.replace(",", "."))
+    if not math.isfinite(value):
+        raise ValueError(cell)
+    return value
+
+
+def is_number(cell: str) -> bool:
+    try:
+        return not math.isnan(parse_number(cell, "."))
+    except ValueError:
+        return False
