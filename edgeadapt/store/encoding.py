@@ -1,0 +1,44 @@
+"""Arrays, signals and JSON, to and from SQLite's values."""
+
+import dataclasses
+import json
+import zlib
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.tracking.samples import Rows, Signal
+
+
+def encode_rows(values: NDArray[Any]) -> tuple[int, str, bytes]:
+    """The row count, type and data. Lossless: the narrowest type that holds every value."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in ("<i2", "<f4", "<f8"):
+            narrow = values.astype(dtype)
+            if np.array_equal(narrow, values, equal_nan=True):
+                break
+    return len(values), dtype, zlib.compress(narrow.tobytes(order="F"), level=1)
+
+
+def decode_rows(rows: int, dtype: str, data: bytes) -> Rows:
+    return np.frombuffer(zlib.decompress(data), dtype).reshape(-1, rows).T.astype(np.float64)
+
+
+def encode_json(value: object) -> str:
+    return json.dumps(value, separators=(",", ":"), default=lambda number: number.tolist())
+
+
+def decode_json(text: str) -> Any:
+    return json.loads(text, parse_constant=lambda _: None)
+
+
+def encode_signal(signal: Signal) -> str:
+    """Equal signals give equal text, so that SQL can compare them."""
+    rates = {"rate_hz": float(signal.rate_hz), "mains_hz": float(signal.mains_hz)}
+    return encode_json(dataclasses.asdict(signal) | rates)
+
+
+def decode_signal(text: str) -> Signal:
+    fields = decode_json(text)
+    return Signal(**fields | {"channels": tuple(fields["channels"])})
