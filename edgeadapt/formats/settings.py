@@ -1,7 +1,7 @@
 """YAML settings (configs, presets, recipes), with errors that name the line and the field."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -29,7 +29,7 @@ class Settings(BaseModel):
             return given
         tidy = {}
         for key, value in given.items():
-            name = _field_name(key)
+            name = field_name(key)
             if name in tidy:
                 raise ValueError(f"{name} is given twice")
             field = cls.model_fields.get(name)
@@ -58,18 +58,22 @@ def read_yaml(path: Path) -> dict[str, Any]:
 
 
 def describe_invalid(error: ValidationError) -> str:
+    return describe_problems(error.errors())
+
+
+def describe_problems(found: Sequence[Any]) -> str:
     """The first few problems, each after the field that it is about."""
     problems = []
-    for problem in error.errors()[:3]:
+    for problem in found[:3]:
         message = problem["msg"].removeprefix("Value error, ").rstrip(".")
         if problem["type"] == "extra_forbidden":
-            message = "there is no such setting; check its spelling and indentation"
+            message = "there is no such field; check its spelling and its place"
         field = ".".join(str(part) for part in problem["loc"])
         problems.append(f"{field}: {message}" if field else message)
-    return "; ".join(problems)
+    return "; ".join(problems).encode(errors="replace").decode()
 
 
-def _field_name(key: object) -> str:
+def field_name(key: object) -> str:
     return str(key).strip().casefold().replace("-", "_")
 
 
@@ -110,7 +114,7 @@ def _check_tree(path: Path, root: yaml.Node) -> None:
         elif isinstance(node, yaml.MappingNode):
             seen = set()
             for key, child in node.value:
-                if (name := _field_name(key.value)) in seen:
+                if (name := field_name(key.value)) in seen:
                     raise EdgeAdaptError(
                         f"{path}, line {key.start_mark.line + 1}: {name} is given twice. Keep one."
                     )
@@ -126,7 +130,7 @@ def _line_of(node: yaml.Node | None, location: tuple[int | str, ...]) -> int:
     for part in location:
         if isinstance(node, yaml.MappingNode):
             for key, child in node.value:
-                if _field_name(key.value) == part:
+                if field_name(key.value) == part:
                     node, line = child, key.start_mark.line
                     break
         elif (

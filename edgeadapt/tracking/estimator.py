@@ -4,6 +4,7 @@ The daemon, `predict` and `evaluate` all drive these same objects. Rows always c
 channel of the `Signal`, raw, at the signal's own rate and in its own units.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
@@ -19,8 +20,15 @@ COLUMNS: Mapping[Kind, tuple[str, ...]] = {
     "angle": ("flexion_deg", "uncertainty_deg", "velocity_deg_s"),
     "activity": ("class_index", "confidence"),
 }
+STRAIGHT_INTERIOR_DEG = 180.0
 UNKNOWN_CLASS_INDEX = -1
 UNKNOWN_ACTIVITY = "unknown"
+
+
+def activity_name(class_index: float, classes: Sequence[str]) -> str | None:
+    if math.isnan(class_index):
+        return None
+    return UNKNOWN_ACTIVITY if class_index == UNKNOWN_CLASS_INDEX else classes[int(class_index)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +41,13 @@ class Request:
     """Flexions to hold, in turn."""
     teach: tuple[str, ...] = ()
     """Activities to show, in turn."""
+
+    @property
+    def kind(self) -> Kind | None:
+        """The only kind of model that can meet this request, unless it suits both."""
+        if self.teach:
+            return "activity"
+        return "angle" if self.range_deg or self.poses_deg else None
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,6 +10,8 @@ from edgeadapt.tracking.samples import Rows, SampleBlock
 
 SILENCE_ENDS_WEARING_S = 120.0
 
+EndReason = Literal["removed", "moved", "silence", "wearer_changed", "erased"]
+
 
 @dataclass(frozen=True, slots=True)
 class SamplesSeen:
@@ -44,7 +46,7 @@ class WearingClosed:
     sensor: str
     wearing_id: int
     time_s: float
-    reason: Literal["removed", "moved", "silence", "wearer_changed", "erased"]
+    reason: EndReason
 
 
 @dataclass(frozen=True, slots=True)

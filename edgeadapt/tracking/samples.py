@@ -60,3 +60,8 @@ class SampleBlock:
 
     def time_s(self, row: int) -> float:
         return self.first_time_s + row * self.period_s
+
+    def from_row(self, row: int) -> "SampleBlock":
+        return SampleBlock(
+            self.values[row:], self.first_seq + row, self.time_s(row), self.period_s, self.arrival_s
+        )

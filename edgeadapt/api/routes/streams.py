@@ -1,0 +1,76 @@
+"""Readings and events as they happen, over server-sent events or a WebSocket."""
+
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from typing import Annotated
+
+from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
+from fastapi.responses import StreamingResponse
+
+from edgeadapt.api.context import DaemonDep
+from edgeadapt.daemon.hub import Subscription
+
+MAX_RATE_HZ = 200
+KEEP_ALIVE_S = 15.0
+
+router = APIRouter(tags=["streams"])
+
+
+async def _subscription(
+    daemon: DaemonDep,
+    sensor: Annotated[str | None, Query(max_length=64, description="By default, all")] = None,
+    rate_hz: Annotated[
+        float, Query(ge=0, le=MAX_RATE_HZ, description="Readings a second; 0 for events alone")
+    ] = 50,
+    samples: Annotated[bool, Query(description="Raw samples too, at the same rate")] = False,
+) -> AsyncIterator[Subscription]:
+    daemon.sensor(sensor)
+    with daemon.hub.subscribed(Subscription(sensor, rate_hz, samples)) as subscription:
+        yield subscription
+
+
+SubscriptionDep = Annotated[Subscription, Depends(_subscription)]
+
+
+class EventStream(StreamingResponse):
+    media_type = "text/event-stream"
+
+
+@router.get("/v1/stream", response_class=EventStream)
+async def stream(subscription: SubscriptionDep) -> EventStream:
+    """Each `data:` line is a JSON object with a `type`. `/v1/ws` sends the same objects."""
+    headers = {"X-Accel-Buffering": "no"}
+    return EventStream(_server_sent_events(subscription), headers=headers)
+
+
+@router.websocket("/v1/ws")
+async def websocket(socket: WebSocket, subscription: SubscriptionDep) -> None:
+    await socket.accept()
+    listener = asyncio.create_task(_close_on_disconnect(socket, subscription))
+    try:
+        with suppress(WebSocketDisconnect):
+            while not subscription.closed:
+                for message in await subscription.next_batch():
+                    await socket.send_text(message.decode())
+    finally:
+        listener.cancel()
+
+
+async def _server_sent_events(subscription: Subscription) -> AsyncIterator[bytes]:
+    # Framed here, not by FastAPI's EventSourceResponse, so that a block of rows is one write.
+    yield b"retry: 1000\n\n"
+    while not subscription.closed:
+        try:
+            async with asyncio.timeout(KEEP_ALIVE_S):
+                batch = await subscription.next_batch()
+        except TimeoutError:
+            yield b": keep-alive\n\n"
+        else:
+            yield b"".join(b"data: %s\n\n" % message for message in batch)
+
+
+async def _close_on_disconnect(socket: WebSocket, subscription: Subscription) -> None:
+    while (await socket.receive())["type"] != "websocket.disconnect":
+        pass
+    subscription.close()

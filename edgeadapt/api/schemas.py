@@ -1,0 +1,61 @@
+"""Parameters and request bodies that routes share. Responses are in `edgeadapt.messages`."""
+
+from typing import Annotated, Any, Self
+
+from fastapi import Path, Query
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+
+from edgeadapt.formats.model_file import Kind
+from edgeadapt.tracking.estimator import Request
+
+MAX_CLASSES = 32
+MAX_POSES = 4
+
+_Name = StringConstraints(
+    strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"
+)
+Wearer = Annotated[str, _Name]
+SensorName = Annotated[
+    str | None, Query(max_length=64, description="By default, the first sensor that fits")
+]
+RowId = Annotated[int, Path(ge=0, lt=2**63)]
+_Flexion = Annotated[float, Field(ge=-20, le=180)]
+
+
+class Problem(BaseModel):
+    detail: str
+
+
+PROBLEMS: dict[int | str, dict[str, Any]] = {
+    status: {"model": Problem} for status in (400, 401, 403, 404, 409, 413, 422)
+}
+
+
+class Target(BaseModel):
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+    sensor: str | None = Field(None, max_length=64)
+    kind: Kind | None = Field(None, description="Which model, where a sensor has both kinds")
+
+
+class CalibrationRequest(Target):
+    wearer: Wearer | None = Field(None, description="A pseudonym")
+    range_deg: tuple[_Flexion, _Flexion] | None = Field(
+        None, description="The least and the greatest flexion of the movements"
+    )
+    poses_deg: tuple[_Flexion, ...] = Field(
+        (), max_length=MAX_POSES, description="Flexions to hold in turn, such as 0 and 90"
+    )
+    teach: tuple[Annotated[str, _Name], ...] = Field(
+        (), max_length=MAX_CLASSES, description="Activities to show in turn"
+    )
+
+    @model_validator(mode="after")
+    def _one_purpose(self) -> Self:
+        if sum(map(bool, (self.range_deg, self.poses_deg, self.teach))) > 1:
+            raise ValueError("ask for one of range_deg, poses_deg and teach at a time")
+        return self
+
+    @property
+    def request(self) -> Request:
+        return Request(self.range_deg, self.poses_deg, self.teach)

@@ -1,0 +1,62 @@
+"""Options that several commands share, and the parsing of their values."""
+
+import math
+from typing import Annotated
+
+import typer
+
+from edgeadapt.errors import EdgeAdaptError
+
+Url = Annotated[
+    str | None,
+    typer.Option(
+        envvar="EDGEADAPT_URL",
+        show_default="http://127.0.0.1:8750",
+        help="The daemon's address. Its token, if it has one, goes in EDGEADAPT_TOKEN.",
+    ),
+]
+Sensor = Annotated[str | None, typer.Option(help="Which sensor, if there are several.")]
+Wearer = Annotated[str | None, typer.Option(help="The wearer's pseudonym.")]
+Channels = Annotated[
+    str | None,
+    typer.Option(metavar="A,B", help="The columns to read, by name or by number from 1."),
+]
+Rate = Annotated[float | None, typer.Option("--rate", metavar="HZ", help="Samples a second.")]
+Units = Annotated[
+    str | None,
+    typer.Option(help="Of the readings, such as g, m/s^2 or uV.", show_default="the model's"),
+]
+Ring = Annotated[bool, typer.Option("--ring", help="The electrodes form a ring round the arm.")]
+Range = Annotated[
+    str | None,
+    typer.Option(
+        "--range",
+        metavar="LOW:HIGH",
+        help="The flexion, in degrees, that the calibration movements span; 0 is a straight arm.",
+    ),
+]
+
+
+def split_names(text: str | None) -> list[str]:
+    return [name.strip() for name in (text or "").split(",") if name.strip()]
+
+
+def parse_degrees(text: str, option: str) -> float:
+    try:
+        degrees = float(text.strip().removesuffix("°").replace(",", "."))
+    except ValueError:
+        degrees = math.nan
+    if not math.isfinite(degrees):
+        raise EdgeAdaptError(f"{option}: {text!r} is not a number of degrees.")
+    return degrees
+
+
+def parse_range(text: str | None) -> tuple[float, float] | None:
+    if text is None:
+        return None
+    if text.count(":") != 1:
+        raise EdgeAdaptError(f"--range must be LOW:HIGH in degrees, such as 10:95, not {text!r}.")
+    low_deg, high_deg = (parse_degrees(part, "--range") for part in text.split(":"))
+    if low_deg >= high_deg:
+        raise EdgeAdaptError(f"--range {text}: put the smaller flexion first; 0 is a straight arm.")
+    return low_deg, high_deg

@@ -1,0 +1,232 @@
+"""One sensor at work: its link feeds the life cycle, whose records go to the store and streams."""
+
+import asyncio
+import logging
+import time
+from collections import deque
+from concurrent.futures import Executor
+from functools import partial
+from typing import Literal
+
+from edgeadapt.daemon.calibrator import Calibrator
+from edgeadapt.daemon.describe import (
+    describe_attempt,
+    describe_ended,
+    describe_event,
+    describe_wearing,
+)
+from edgeadapt.daemon.hub import Hub, Message
+from edgeadapt.daemon.readings import Readings, unix_time
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.estimators import bind_estimator
+from edgeadapt.formats.model_file import Kind, read_model
+from edgeadapt.host.resources import ResourceMonitor
+from edgeadapt.messages import CalibrationStatus, ModelStatus, SensorStatus
+from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.source import open_source
+from edgeadapt.store.recorder import Recorder
+from edgeadapt.tracking import records
+from edgeadapt.tracking.estimator import Estimator, Json, Request
+from edgeadapt.tracking.life_cycle import LifeCycle
+from edgeadapt.tracking.samples import SampleBlock
+
+_log = logging.getLogger(__name__)
+
+
+def load_estimators(config: SensorConfig) -> dict[Kind, Estimator]:
+    estimators: dict[Kind, Estimator] = {}
+    try:
+        for model in map(read_model, config.models):
+            if model.header.kind in estimators:
+                raise EdgeAdaptError(f"It lists two {model.header.kind} models. Keep one.")
+            estimators[model.header.kind] = bind_estimator(model, config.signal)
+    except EdgeAdaptError as error:
+        raise EdgeAdaptError(f"Sensor {config.name}: {error}") from None
+    return estimators
+
+
+class Sensor:
+    def __init__(
+        self,
+        config: SensorConfig,
+        estimators: dict[Kind, Estimator],
+        recorder: Recorder,
+        hub: Hub,
+        resources: ResourceMonitor,
+        worker: Executor,
+    ) -> None:
+        self.name = config.name
+        self.config = config
+        self.signal = config.signal
+        self._recorder = recorder
+        self._hub = hub
+        self._resources = resources
+        next_seq, open_wearing = recorder.attach(self.name, self.signal, config.is_simulated)
+        self.source = open_source(config, next_seq)
+        self.life = LifeCycle(self.name, estimators, self.emit, recorder.next_id, config.wearer)
+        self.readings = Readings(self.life, self.source, config.is_simulated)
+        self.calibrator = Calibrator(self.life, recorder, resources, worker)
+        self.ended_calibrations: deque[CalibrationStatus] = deque(maxlen=20)
+        self._taught_checked_for: tuple[str | None] | None = None
+        if open_wearing:
+            self.life.resume(open_wearing)
+
+    async def run_link(self) -> None:
+        await self.source.run(self.take, self._on_link)
+
+    def take(self, block: SampleBlock) -> None:
+        started_s = time.perf_counter()
+        self.calibrator.conclude()
+        self.readings.block = block
+        self.life.take(block)
+        self.calibrator.poke()
+        if self.readings.served:
+            self._resources.note_estimate(time.perf_counter() - started_s)
+        if self._hub.subscriptions:
+            self._publish(block)
+
+    async def tick(self, *, auto_calibrate: bool) -> None:
+        """What must happen about once a second, whether or not samples come."""
+        await self._check_taught()
+        self.life.notice_silence(time.monotonic())
+        if self.readings.is_silent:
+            for kind in self.life.estimators:
+                self._hub.publish(self._reading_message(kind, -1), is_event=False)
+            return
+        self.life.save_trackers()
+        if auto_calibrate and not self.readings.is_too_slow:
+            kinds = [
+                kind
+                for kind, estimator in self.life.estimators.items()
+                if self.readings.is_taught or not estimator.needs_examples
+            ]
+            self.life.maybe_begin_automatic(kinds, time.monotonic())
+            self.calibrator.poke()
+
+    def emit(self, record: records.Record) -> None:
+        self._recorder.record(record)
+        if isinstance(record, records.EstimatesServed):
+            self.readings.served[record.kind] = record
+        elif message := describe_event(record):
+            self._hub.publish(message)
+            self._notice(record)
+
+    def note_event(self, kind: Literal["link", "marker"], details: Json) -> records.Event:
+        event = records.Event(self.name, self.life.wearing_id, kind, time.monotonic(), details)
+        self.emit(event)
+        return event
+
+    async def calibrate(
+        self, kind: Kind | None, request: Request, wearer: str | None
+    ) -> CalibrationStatus:
+        kind = kind or request.kind or next(iter(self.life.estimators))
+        estimator = self.estimator(kind)
+        if self.readings.is_too_slow:
+            raise EdgeAdaptError(f"{self.name} is far too slow. {self.source.status.detail}")
+        whose = wearer or self.life.wearer
+        if estimator.needs_examples and request == Request() and not await self._has_taught(whose):
+            raise EdgeAdaptError(
+                f"No activities have been taught on {self.name} "
+                + (f"by {whose}. " if whose else "without a wearer's name. ")
+                + "Teach some with `edgeadapt calibrate --teach walk,sit`, "
+                "or say who is wearing it with --wearer."
+            )
+        attempt = self.life.begin_guided(kind, request, wearer, time.monotonic())
+        status = describe_attempt(self.name, attempt, is_silent=self.readings.is_silent)
+        self._hub.publish({"type": "calibration", **status})
+        return status
+
+    def estimator(self, kind: Kind) -> Estimator:
+        if kind not in self.life.estimators:
+            raise EdgeAdaptError(
+                f"Sensor {self.name} has no {kind} model. Add one to its `models` in the config."
+            )
+        return self.life.estimators[kind]
+
+    def attempt_status(self) -> CalibrationStatus | None:
+        if self.life.attempt is None:
+            return None
+        return describe_attempt(self.name, self.life.attempt, is_silent=self.readings.is_silent)
+
+    def recent_calibrations(self) -> list[CalibrationStatus]:
+        """Kept in memory, so that a verdict can be read when the disk cannot be written."""
+        under_way = self.attempt_status()
+        return [*self.ended_calibrations, *([under_way] if under_way else [])]
+
+    def forget_whether_taught(self) -> None:
+        self._taught_checked_for = None
+
+    def status(self) -> SensorStatus:
+        link, wearing = self.source.status, self.life.wearing
+        return {
+            "name": self.name,
+            "simulated": self.config.is_simulated,
+            "channels": list(self.signal.channels),
+            "rate_hz": self.signal.rate_hz,
+            "link": {
+                "state": link.state,
+                "detail": link.detail,
+                "measured_rate_hz": link.measured_rate_hz,
+                "samples": link.samples,
+                "lost_samples": link.lost_samples,
+                "bad_frames": link.bad_frames,
+                "reconnects": link.reconnects,
+                "battery_percent": link.battery_percent,
+            },
+            "wearing": describe_wearing(wearing) if wearing else None,
+            "models": [self._model_status(kind) for kind in self.life.estimators],
+            "calibrating": self.attempt_status(),
+        }
+
+    def _model_status(self, kind: Kind) -> ModelStatus:
+        model, in_force = self.life.estimators[kind].model, self.life.in_force(kind)
+        return {
+            "name": model.name,
+            "kind": kind,
+            "digest": model.digest,
+            "state": self.readings.of_kind(kind)["state"],
+            "calibration": describe_ended(in_force.record) if in_force else None,
+        }
+
+    def _publish(self, block: SampleBlock) -> None:
+        publish = partial(self._hub.publish_rows, self.name, block, self.signal.rate_hz)
+        for kind in self.life.estimators:
+            publish(partial(self._reading_message, kind))
+        publish(partial(self._sample_message, block), raw=True)
+
+    def _reading_message(self, kind: Kind, row: int) -> Message:
+        return {"type": kind, **self.readings.of_kind(kind, row)}
+
+    def _sample_message(self, block: SampleBlock, row: int) -> Message:
+        return {
+            "type": "sample",
+            "sensor": self.name,
+            "time": unix_time(block.time_s(row)),
+            "seq": block.first_seq + row,
+            "values": block.values[row].tolist(),
+        }
+
+    def _on_link(self) -> None:
+        link = self.source.status
+        self.note_event("link", {"state": link.state, "detail": link.detail})
+
+    def _notice(self, record: records.Record) -> None:
+        # The journal is not erased with a wearer, so it gets no names, classes or angles.
+        match record:
+            case records.CalibrationEnded(calibration_id=number, outcome=outcome):
+                is_routine = record.automatic and outcome != "accepted"
+                level = logging.DEBUG if is_routine else logging.INFO
+                _log.log(level, "%s: calibration %d %s", self.name, number, outcome)
+                self.ended_calibrations.append(describe_ended(record))
+                self.forget_whether_taught()
+            case records.WearingClosed(wearing_id=number, reason=reason):
+                _log.info("%s: wearing %d ended (%s)", self.name, number, reason)
+
+    async def _check_taught(self) -> None:
+        wearer = self.life.wearer
+        if self._taught_checked_for != (wearer,) and "activity" in self.life.estimators:
+            self._taught_checked_for = (wearer,)
+            self.readings.is_taught = await self._has_taught(wearer)
+
+    async def _has_taught(self, wearer: str | None) -> bool:
+        return bool(await asyncio.to_thread(self._recorder.examples, self.name, wearer))

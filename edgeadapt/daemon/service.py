@@ -1,0 +1,152 @@
+"""The daemon: its sensors, its store and the tasks that keep them going."""
+
+import asyncio
+import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+
+from edgeadapt import __version__
+from edgeadapt.daemon.config import DaemonConfig
+from edgeadapt.daemon.describe import describe_ended
+from edgeadapt.daemon.hub import Hub
+from edgeadapt.daemon.sensor import Sensor, load_estimators
+from edgeadapt.daemon.supervision import keep_running
+from edgeadapt.errors import EdgeAdaptError, NotFound
+from edgeadapt.formats.model_file import Kind
+from edgeadapt.host.board import detect_board
+from edgeadapt.host.notify import notify, watchdog_interval_s
+from edgeadapt.host.resources import ResourceMonitor
+from edgeadapt.messages import CalibrationStatus, Status
+from edgeadapt.store.recorder import Recorder
+from edgeadapt.tracking.records import Event
+
+TICK_S = 1.0
+
+
+class Daemon:
+    """Refuses, as it is built, a config that cannot work. `close` it when done."""
+
+    def __init__(self, config: DaemonConfig) -> None:
+        estimators = [load_estimators(sensor) for sensor in config.sensors]
+        self.config = config
+        self.state_dir = config.state_dir
+        self.hub = Hub()
+        self._started_s = time.monotonic()
+        # One calibration at a time, whatever the number of sensors, bounds the peak memory.
+        self._worker = ThreadPoolExecutor(1, "calibration")
+        self.recorder = Recorder(config.state_dir, config.store)
+        try:
+            self.resources = ResourceMonitor(config.state_dir, detect_board())
+            self.sensors = {
+                each.name: Sensor(
+                    each, bound, self.recorder, self.hub, self.resources, self._worker
+                )
+                for each, bound in zip(config.sensors, estimators, strict=True)
+            }
+            self.mqtt = None
+            if config.mqtt:
+                from edgeadapt.daemon.mqtt import MqttPublisher
+
+                self.mqtt = MqttPublisher(config.mqtt, self.hub, list(self.sensors.values()))
+        except BaseException:
+            self.recorder.close()
+            raise
+
+    async def run(self) -> None:
+        """Until cancelled, or until a task fails for good."""
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(self._watch_over_store())
+            tasks.create_task(keep_running("The resource monitor", self.resources.run))
+            if self.mqtt:
+                tasks.create_task(keep_running("MQTT", self.mqtt.run))
+            for name, sensor in self.sensors.items():
+                tasks.create_task(keep_running(f"The link to {name}", sensor.run_link))
+                tasks.create_task(keep_running(f"Calibrating {name}", sensor.calibrator.run))
+                tasks.create_task(keep_running(f"Tending {name}", partial(self._tend, sensor)))
+
+    def close(self) -> None:
+        for sensor in self.sensors.values():
+            sensor.life.give_up("cancelled", "The daemon stopped.", time.monotonic())
+            sensor.life.save_trackers()
+        self._worker.shutdown(wait=False, cancel_futures=True)
+        self.recorder.close()
+
+    def sensor(self, name: str | None, kind: Kind | None = None) -> Sensor:
+        """By name, or else the first in the config that has a model of this kind."""
+        if name is not None and name not in self.sensors:
+            raise NotFound(f"There is no sensor {name!r}. Choose from: {', '.join(self.sensors)}.")
+        candidates = self.sensors.values() if name is None else [self.sensors[name]]
+        for sensor in candidates:
+            if kind is None or kind in sensor.life.estimators:
+                return sensor
+        whose = "No sensor has an" if name is None else f"Sensor {name} has no"
+        raise NotFound(f"{whose} {kind} model. Add one to `models` in the config, or use --model.")
+
+    async def calibration(self, calibration_id: int) -> CalibrationStatus:
+        for sensor in self.sensors.values():
+            for status in sensor.recent_calibrations():
+                if status["id"] == calibration_id:
+                    return status
+        stored = await asyncio.to_thread(self.recorder.calibration, calibration_id)
+        if stored is None:
+            raise NotFound(f"There is no calibration {calibration_id}.")
+        return describe_ended(stored)
+
+    def cancel_calibration(self, calibration_id: int) -> None:
+        for sensor in self.sensors.values():
+            if sensor.life.attempt and sensor.life.attempt.id == calibration_id:
+                sensor.life.give_up("cancelled", "Cancelled; nothing changed.", time.monotonic())
+
+    def mark(self, note: str, sensor: str | None = None) -> list[Event]:
+        """Note this moment in one sensor's wearing, or in every open wearing."""
+        worn = [each for each in self.sensors.values() if each.life.wearing]
+        marked = worn if sensor is None and worn else [self.sensor(sensor)]
+        return [each.note_event("marker", {"note": note}) for each in marked]
+
+    async def assign_wearer(self, wearing_id: int, wearer: str | None) -> None:
+        for sensor in self.sensors.values():
+            sensor.forget_whether_taught()
+            if sensor.life.wearing and sensor.life.wearing.id == wearing_id:
+                sensor.life.wearing.wearer = wearer
+
+    async def release_wearer(self, wearer: str) -> None:
+        """Drop all that is held in memory of a wearer who is about to be erased."""
+        for sensor in self.sensors.values():
+            life = sensor.life
+            if life.attempt and life.attempt.wearer == wearer:
+                life.give_up("cancelled", "The wearer was erased.", time.monotonic())
+            if life.wearing and life.wearing.wearer == wearer:
+                life.end_wearing("erased")
+            sensor.forget_whether_taught()
+            sensor.ended_calibrations.clear()
+
+    def status(self) -> Status:
+        store = self.recorder.status
+        return {
+            "version": __version__,
+            "time": round(time.time(), 3),
+            "uptime_s": round(time.monotonic() - self._started_s, 1),
+            "sensors": [sensor.status() for sensor in self.sensors.values()],
+            "store": {
+                "recording": store.recording,
+                "raw_recording": store.raw_recording,
+                "detail": store.detail,
+                "size_mb": store.size_mb,
+            },
+            "stream_clients": len(self.hub.subscriptions),
+            "mqtt": self.mqtt.state if self.mqtt else None,
+        }
+
+    async def _tend(self, sensor: Sensor) -> None:
+        while True:
+            await sensor.tick(auto_calibrate=self.config.auto_calibrate)
+            await asyncio.sleep(TICK_S)
+
+    async def _watch_over_store(self) -> None:
+        """Also feeds systemd's watchdog: from the event loop, so that a stuck loop starves it."""
+        interval_s = watchdog_interval_s()
+        while self.recorder.alive:
+            if interval_s:
+                notify("WATCHDOG=1")
+            await asyncio.sleep(min(interval_s or TICK_S, 2 * TICK_S))
+        raise EdgeAdaptError("The store's writer died, so the daemon stops. The log says why.")

@@ -1,0 +1,147 @@
+"""The JSON that the daemon serves and the client returns. `time` is in Unix seconds."""
+
+from typing import Any, Literal
+
+from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
+
+DEFAULT_PORT = 8750
+DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
+
+ReadingState = Literal[
+    "ok",
+    "silent",
+    "wrong_rate",
+    "not_worn",
+    "not_taught",
+    "uncalibrated",
+    "calibrating",
+    "unreliable",
+]
+
+
+class Reading(TypedDict):
+    """Unless `state` is ok, the values are null. `seq` and `time` are the latest sample's."""
+
+    state: ReadingState
+    sensor: str
+    simulated: bool
+    time: float | None
+    seq: int | None
+    age_s: float | None
+    wearing: int | None
+    wearer: str | None
+    calibration: int | None
+    model: str
+
+
+class AngleReading(Reading):
+    """Flexion is the clinical angle, 0 for a straight arm; the interior angle is 180 less it."""
+
+    flexion_deg: float | None
+    interior_deg: float | None
+    uncertainty_deg: float | None
+    velocity_deg_s: float | None
+    scale_source: Literal["stated", "posed", "inferred"] | None
+    repetitions: int | None
+    last_peak_deg: float | None
+    last_range_deg: float | None
+    last_duration_s: float | None
+
+
+class ActivityReading(Reading):
+    """`activity` is a taught name, or `unknown` for movement unlike any of them."""
+
+    activity: str | None
+    confidence: float | None
+
+
+class Prompt(TypedDict):
+    """What the wearer should do now, or get ready for while `phase` is countdown."""
+
+    text: str
+    phase: Literal["waiting", "countdown", "recording"]
+    remaining_s: float
+    step: int
+    steps: int
+    label: str | None
+    until_enough: bool
+    advice: str
+    bends: int | None
+    snr_db: dict[str, float]
+
+
+class CalibrationStatus(TypedDict):
+    """`first_seq` to `last_seq`, both included, are the samples that it used."""
+
+    id: int
+    state: Literal["collecting", "computing", "accepted", "refused", "cancelled"]
+    sensor: str
+    kind: Literal["angle", "activity"]
+    model: str
+    automatic: bool
+    wearing: int | None
+    time: float | None
+    progress: float
+    prompt: Prompt | None
+    verdict: str | None
+    first_seq: int | None
+    last_seq: int | None
+    classes: list[str]
+    summary: dict[str, Any]
+    cost: dict[str, float]
+
+
+class LinkStatus(TypedDict):
+    state: str
+    detail: str
+    measured_rate_hz: float | None
+    samples: int
+    lost_samples: int
+    bad_frames: int
+    reconnects: int
+    battery_percent: float | None
+
+
+class WearingStatus(TypedDict):
+    id: int
+    wearer: str | None
+    started: float
+    duration_s: float
+    repetitions: int
+    unusable_channels: dict[str, str]
+
+
+class ModelStatus(TypedDict):
+    name: str
+    kind: Literal["angle", "activity"]
+    digest: str
+    state: ReadingState
+    calibration: CalibrationStatus | None
+
+
+class SensorStatus(TypedDict):
+    name: str
+    simulated: bool
+    channels: list[str]
+    rate_hz: float
+    link: LinkStatus
+    wearing: WearingStatus | None
+    models: list[ModelStatus]
+    calibrating: CalibrationStatus | None
+
+
+class StoreStatus(TypedDict):
+    recording: bool
+    raw_recording: bool
+    detail: str
+    size_mb: float
+
+
+class Status(TypedDict):
+    version: str
+    time: float
+    uptime_s: float
+    sensors: list[SensorStatus]
+    store: StoreStatus
+    stream_clients: int
+    mqtt: str | None

@@ -1,0 +1,78 @@
+"""One attempt at a calibration: collect rows, compute, and end with a verdict."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+import numpy as np
+
+from edgeadapt.errors import CalibrationRefused
+from edgeadapt.tracking.estimator import Calibration, Estimator, Example, Request, Tracker
+from edgeadapt.tracking.guide import Guide
+from edgeadapt.tracking.samples import Rows, SampleBlock
+
+WARM_UP_S = 120.0
+ENDINGS = ("removed", "moved")
+
+
+@dataclass(frozen=True, slots=True)
+class Adapted:
+    calibration: Calibration
+    tracker: Tracker
+    """Has seen the calibration's rows, and none after them."""
+
+
+@dataclass
+class Attempt:
+    id: int
+    estimator: Estimator
+    request: Request
+    wearer: str | None
+    wearer_was_named: bool
+    started_s: float
+    guide: Guide | None = None
+    """None when the daemon calibrates by itself, on rows that it has already seen."""
+    rows: Rows = field(default_factory=lambda: np.empty((0, 0)))
+    first_seq: int | None = None
+    first_time_s: float = 0.0
+    later_blocks: list[SampleBlock] = field(default_factory=list)
+    """What arrived while computing, for the new tracker to catch up on."""
+
+    @property
+    def automatic(self) -> bool:
+        return self.guide is None
+
+    @property
+    def state(self) -> Literal["collecting", "computing"]:
+        return "collecting" if self.guide and not self.guide.done else "computing"
+
+    @property
+    def last_seq(self) -> int | None:
+        return None if self.first_seq is None else self.first_seq + len(self.rows) - 1
+
+    @property
+    def shown_examples(self) -> Sequence[Example]:
+        return self.guide.examples if self.guide else ()
+
+    def take(self, block: SampleBlock) -> None:
+        if self.guide is None or self.guide.done:
+            self.later_blocks.append(block)
+            return
+        if self.first_seq is None:
+            self.first_seq, self.first_time_s = block.first_seq, block.first_time_s
+        taken = self.guide.take(block.values)
+        self.rows = self.guide.rows
+        if taken < len(block.values):
+            self.later_blocks.append(block.from_row(taken))
+
+    def compute(self, taught_earlier: Sequence[Example]) -> Adapted:
+        """The slow part. It changes nothing, so it may run on another thread."""
+        examples = self.shown_examples or taught_earlier
+        calibration = self.estimator.calibrate(self.rows, self.request, examples)
+        tracker = self.estimator.track(calibration)
+        warm_up = tracker.estimate(self.rows[-round(WARM_UP_S * self.estimator.signal.rate_hz) :])
+        if any(occurrence.kind in ENDINGS for occurrence in warm_up.occurrences):
+            raise CalibrationRefused(
+                "The sensor moved or came off during the calibration. Fasten it and try again."
+            )
+        return Adapted(calibration, tracker)

@@ -1,0 +1,277 @@
+"""The life cycle of one sensor's wearings, the same for angles and activities.
+
+Blocks, requests and the time go in; records come out through `emit`.
+
+    enough movement, no calibration     an automatic attempt
+    attempt accepted                    replaces the calibration; first opens a new wearing if
+                                        there is none, the wearer differs or the sensor has moved
+    attempt refused or cancelled        nothing changes
+    sensor removed or moved             the wearing ends
+    two minutes of silence              the wearing ends
+"""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Literal
+
+from edgeadapt.errors import Busy, EdgeAdaptError
+from edgeadapt.formats.model_file import Kind
+from edgeadapt.tracking import records
+from edgeadapt.tracking.attempt import Adapted, Attempt
+from edgeadapt.tracking.estimator import Calibration, Estimator, Occurrence, Request
+from edgeadapt.tracking.guide import Guide
+from edgeadapt.tracking.recent import RecentRows
+from edgeadapt.tracking.samples import SampleBlock
+from edgeadapt.tracking.wearing import InForce, Wearing
+
+SILENCE_ENDS_ATTEMPT_S = 15.0
+FIRST_RETRY_S = 10.0
+LONGEST_RETRY_S = 300.0
+
+
+class LifeCycle:
+    def __init__(
+        self,
+        sensor: str,
+        estimators: Mapping[Kind, Estimator],
+        emit: Callable[[records.Record], None],
+        next_id: Callable[[Literal["wearing", "calibration"]], int],
+        pinned_wearer: str | None = None,
+    ) -> None:
+        self.sensor = sensor
+        self.estimators = estimators
+        self.wearing: Wearing | None = None
+        self.attempt: Attempt | None = None
+        self.taken_off = False
+        self.last_sample_s: float | None = None
+        self._emit = emit
+        self._next_id = next_id
+        self._pinned_wearer = pinned_wearer
+        self._recent = {
+            kind: RecentRows(round(estimator.buffer_s * estimator.signal.rate_hz))
+            for kind, estimator in estimators.items()
+        }
+        self._retry_s = FIRST_RETRY_S
+        self._next_automatic_s = float("-inf")
+
+    @property
+    def wearer(self) -> str | None:
+        return self.wearing.wearer if self.wearing else self._pinned_wearer
+
+    def in_force(self, kind: Kind) -> InForce | None:
+        return self.wearing.in_force(kind) if self.wearing else None
+
+    def resume(self, stored: records.OpenWearing) -> None:
+        """Carry on after a restart, with those calibrations that were made for today's models."""
+        self.wearing = Wearing(
+            stored.wearing_id, stored.wearer, stored.started_s, stored.repetitions
+        )
+        self.last_sample_s = stored.last_sample_s
+        for record in stored.calibrations:
+            estimator = self.estimators.get(record.kind)
+            if estimator and record.calibration and estimator.model.digest == record.model_digest:
+                snapshot = stored.snapshots.get(record.calibration_id)
+                tracker = estimator.track(record.calibration, snapshot)
+                resumed = InForce(
+                    record, record.calibration, tracker, estimator, stored.last_sample_s
+                )
+                self.wearing.put_in_force(resumed, stored.last_sample_s)
+        if self._pinned_wearer not in (None, stored.wearer):
+            self.end_wearing("wearer_changed")
+
+    def take(self, block: SampleBlock) -> None:
+        self.notice_silence(block.first_time_s)
+        self.last_sample_s = block.last_time_s
+        self._emit(records.SamplesSeen(self.sensor, block, self.wearing_id))
+        for kind, recent in self._recent.items():
+            if in_force := self.in_force(kind):
+                self._serve(in_force, block)
+            else:
+                recent.add(block)
+        if self.attempt:
+            self.attempt.take(block)
+
+    def notice_silence(self, now_s: float) -> None:
+        heard_s = float("-inf") if self.last_sample_s is None else self.last_sample_s
+        if now_s - heard_s > records.SILENCE_ENDS_WEARING_S:
+            self.end_wearing("silence")
+        if self.attempt and now_s - max(heard_s, self.attempt.started_s) > SILENCE_ENDS_ATTEMPT_S:
+            reason = "The sensor sent nothing. Switch it on, and check `edgeadapt status`."
+            self.give_up("refused", reason, now_s)
+
+    def save_trackers(self) -> None:
+        for each in self.wearing.all_in_force() if self.wearing else ():
+            snapshot = each.tracker.snapshot()
+            self._emit(records.TrackerSnapshot(self.sensor, each.record.calibration_id, snapshot))
+
+    def begin_guided(
+        self, kind: Kind, request: Request, wearer: str | None, now_s: float
+    ) -> Attempt:
+        if self.attempt and not self.attempt.automatic:
+            raise Busy(
+                f"Calibration {self.attempt.id} is under way on {self.sensor}. "
+                "Wait for it, or cancel it."
+            )
+        estimator = self.estimators[kind]
+        guide = Guide(estimator, estimator.steps(request))
+        self.give_up("cancelled", "A guided calibration took its place.", now_s)
+        attempt_id, named = self._next_id("calibration"), wearer is not None
+        self.attempt = Attempt(
+            attempt_id, estimator, request, wearer or self.wearer, named, now_s, guide
+        )
+        return self.attempt
+
+    def maybe_begin_automatic(self, kinds: Sequence[Kind], now_s: float) -> None:
+        if self.attempt or now_s < self._next_automatic_s:
+            return
+        for kind in kinds:
+            estimator = self.estimators[kind]
+            recent = None if self.in_force(kind) else self._recent[kind].joined()
+            if recent and estimator.assess(recent.values, prompted=False).enough:
+                self.attempt = Attempt(
+                    self._next_id("calibration"),
+                    estimator,
+                    Request(),
+                    self.wearer,
+                    wearer_was_named=False,
+                    started_s=now_s,
+                    rows=recent.values,
+                    first_seq=recent.first_seq,
+                    first_time_s=recent.first_time_s,
+                )
+                self._recent[kind].clear()
+                return
+
+    def accept(self, adapted: Adapted, cost: Mapping[str, float], now_s: float) -> None:
+        assert self.attempt is not None
+        attempt, self.attempt = self.attempt, None
+        wearing = self._wearing_for(attempt, adapted.calibration)
+        verdict = adapted.calibration.verdict
+        record = self._ended(attempt, "accepted", verdict, now_s, cost, adapted.calibration)
+        accepted = InForce(record, adapted.calibration, adapted.tracker, attempt.estimator)
+        wearing.put_in_force(accepted, now_s)
+        self.taken_off, self._retry_s = False, FIRST_RETRY_S
+        self._recent[record.kind].clear()
+        self._emit(record)
+        # These rows were served, or null, when they came; only a change of fit in them matters.
+        for block in attempt.later_blocks:
+            for occurrence in accepted.estimate(block).occurrences:
+                if occurrence.kind != "repetition":
+                    self._note(occurrence, block)
+
+    def give_up(
+        self,
+        outcome: Literal["refused", "cancelled"],
+        reason: str,
+        now_s: float,
+        cost: Mapping[str, float] | None = None,
+    ) -> None:
+        attempt, self.attempt = self.attempt, None
+        if attempt is None:
+            return
+        if attempt.automatic and outcome == "refused":
+            self._next_automatic_s = now_s + self._retry_s
+            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
+        for recent in self._recent.values():
+            recent.clear()  # Or the very rows just turned down would be tried again unprompted.
+        self._emit(self._ended(attempt, outcome, reason, now_s, cost or {}, None))
+
+    def undo(self, kind: Kind | None, now_s: float) -> records.CalibrationEnded:
+        """Returns the calibration that is in force again."""
+        if self.wearing is None:
+            raise EdgeAdaptError(f"{self.sensor} has no open wearing, so there is nothing to undo.")
+        dropped, restored = self.wearing.undo(kind)
+        dropped_id = dropped.record.calibration_id
+        self._emit(records.CalibrationUndone(self.sensor, dropped_id, self.wearing.id, now_s))
+        return restored.record
+
+    def end_wearing(self, reason: records.EndReason, time_s: float | None = None) -> None:
+        wearing, self.wearing = self.wearing, None
+        if wearing is None:
+            return
+        for recent in self._recent.values():
+            recent.clear()
+        self.taken_off = reason == "removed"
+        ended_s = max(wearing.started_s, time_s or self.last_sample_s or wearing.started_s)
+        self._emit(records.WearingClosed(self.sensor, wearing.id, ended_s, reason))
+
+    @property
+    def wearing_id(self) -> int | None:
+        return self.wearing.id if self.wearing else None
+
+    def _serve(self, in_force: InForce, block: SampleBlock) -> None:
+        assert self.wearing is not None
+        wearing_id, record = self.wearing.id, in_force.record
+        estimates = in_force.estimate(block)
+        self._emit(
+            records.EstimatesServed(
+                self.sensor, block, wearing_id, record.calibration_id, record.kind, estimates.values
+            )
+        )
+        for occurrence in estimates.occurrences:
+            self._note(occurrence, block)
+
+    def _note(self, occurrence: Occurrence, block: SampleBlock) -> None:
+        wearing, details, time_s = self.wearing, occurrence.details, block.time_s(occurrence.row)
+        if wearing is None:
+            return
+        if occurrence.kind == "removed" or occurrence.kind == "moved":
+            if self.attempt and self.attempt.automatic:
+                self.give_up("cancelled", "The sensor moved.", time_s)
+            self.end_wearing(occurrence.kind, time_s)
+            return
+        if occurrence.kind == "repetition":
+            wearing.repetitions += 1
+            wearing.last_repetition = details
+        elif occurrence.kind == "channel" and details["usable"]:
+            wearing.unusable_channels.pop(details["channel"], None)
+        elif occurrence.kind == "channel":
+            wearing.unusable_channels[details["channel"]] = details["reason"]
+        self._emit(records.Event(self.sensor, wearing.id, occurrence.kind, time_s, details))
+
+    def _wearing_for(self, attempt: Attempt, calibration: Calibration) -> Wearing:
+        estimator = attempt.estimator
+        earlier = self.in_force(estimator.model.header.kind)
+        if attempt.wearer_was_named and attempt.wearer != self.wearer:
+            self.end_wearing("wearer_changed", attempt.first_time_s)
+        elif earlier and estimator.has_moved(earlier.calibration, calibration):
+            self.end_wearing("moved", attempt.first_time_s)
+        if self.wearing is None:
+            assert attempt.first_seq is not None
+            # Whoever wore it last may not be wearing it now, unless their examples were used.
+            is_known = attempt.wearer_was_named or estimator.needs_examples
+            wearer = attempt.wearer if is_known else self._pinned_wearer
+            self.wearing = Wearing(self._next_id("wearing"), wearer, attempt.first_time_s)
+            self._emit(
+                records.WearingOpened(
+                    self.sensor, self.wearing.id, wearer, attempt.first_seq, attempt.first_time_s
+                )
+            )
+        return self.wearing
+
+    def _ended(
+        self,
+        attempt: Attempt,
+        outcome: Literal["accepted", "refused", "cancelled"],
+        verdict: str,
+        now_s: float,
+        cost: Mapping[str, float],
+        calibration: Calibration | None,
+    ) -> records.CalibrationEnded:
+        model = attempt.estimator.model
+        return records.CalibrationEnded(
+            sensor=self.sensor,
+            calibration_id=attempt.id,
+            wearing_id=self.wearing_id,
+            kind=model.header.kind,
+            model_name=model.name,
+            model_digest=model.digest,
+            automatic=attempt.automatic,
+            outcome=outcome,
+            verdict=verdict,
+            time_s=now_s,
+            first_seq=attempt.first_seq,
+            last_seq=attempt.last_seq,
+            calibration=calibration,
+            cost=cost,
+            taught=attempt.shown_examples if calibration and attempt.request.teach else (),
+        )

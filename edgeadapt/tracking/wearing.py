@@ -1,0 +1,88 @@
+"""An open wearing: its calibrations, and the trackers that serve them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.model_file import Kind
+from edgeadapt.tracking.estimator import COLUMNS, Calibration, Estimates, Estimator, Json, Tracker
+from edgeadapt.tracking.records import CalibrationEnded
+from edgeadapt.tracking.samples import SampleBlock
+
+MAX_UNDO = 10
+# Crystals differ by far less; beyond this the sensor does not run at the rate in its config.
+RATE_TOLERANCE = 0.1
+_VELOCITY = COLUMNS["angle"].index("velocity_deg_s")
+
+
+@dataclass
+class InForce:
+    """An accepted calibration with its tracker. A replaced one lies idle, for `undo`."""
+
+    record: CalibrationEnded
+    calibration: Calibration
+    tracker: Tracker
+    estimator: Estimator
+    idle_since_s: float | None = None
+
+    def estimate(self, block: SampleBlock) -> Estimates:
+        gap_s = block.gap_s
+        if self.idle_since_s is not None:
+            gap_s, self.idle_since_s = block.first_time_s - self.idle_since_s, None
+        if gap_s > 0:
+            self.tracker.skip(gap_s)
+        estimates = self.tracker.estimate(block.values)
+        slowness = block.period_s * self.estimator.signal.rate_hz
+        if self.record.kind == "angle" and abs(slowness - 1) > RATE_TOLERANCE:
+            return _on_measured_time(estimates, slowness)
+        return estimates
+
+
+@dataclass
+class Wearing:
+    id: int
+    wearer: str | None
+    started_s: float
+    repetitions: int = 0
+    last_repetition: Json = field(default_factory=dict)
+    unusable_channels: dict[str, str] = field(default_factory=dict)
+    _stacks: dict[Kind, list[InForce]] = field(default_factory=dict)
+
+    def in_force(self, kind: Kind) -> InForce | None:
+        return self._stacks[kind][-1] if kind in self._stacks else None
+
+    def all_in_force(self) -> Iterator[InForce]:
+        return (stack[-1] for stack in self._stacks.values())
+
+    def put_in_force(self, accepted: InForce, now_s: float) -> None:
+        stack = self._stacks.setdefault(accepted.record.kind, [])
+        if stack and stack[-1].idle_since_s is None:
+            stack[-1].idle_since_s = now_s
+        stack[:] = [*stack[-MAX_UNDO:], accepted]
+
+    def undo(self, kind: Kind | None) -> tuple[InForce, InForce]:
+        """Drop the latest calibration, of one kind or of any. Returns it, and the one restored."""
+        stacks = [stack for each, stack in self._stacks.items() if kind in (None, each)]
+        stack = max(stacks, key=lambda stack: stack[-1].record.calibration_id, default=[])
+        if len(stack) < 2:
+            raise EdgeAdaptError(
+                "This wearing has no earlier calibration to restore. Calibrate again instead."
+            )
+        return stack.pop(), stack[-1]
+
+
+def _on_measured_time(estimates: Estimates, slowness: float) -> Estimates:
+    """Trackers count time at the stated rate; velocities and durations must be in real seconds."""
+    values = estimates.values.copy()
+    values[:, _VELOCITY] /= slowness
+    return Estimates(
+        values,
+        [
+            replace(
+                each, details=each.details | {"duration_s": each.details["duration_s"] * slowness}
+            )
+            if each.kind == "repetition"
+            else each
+            for each in estimates.occurrences
+        ],
+    )
