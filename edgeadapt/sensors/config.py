@@ -1,0 +1,96 @@
+"""One entry of the daemon's `sensors:` list."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from edgeadapt.formats.settings import Settings
+from edgeadapt.sensors.frame_config import AnyCase, BinaryFrame, Names, TextFrame, places_of
+from edgeadapt.sensors.link_config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
+from edgeadapt.sensors.presets import IMU_CHANNELS, LINKS, PAD_CHANNELS, complete_entry
+from edgeadapt.tracking.samples import Signal
+
+MAX_RATE_HZ = 10_000
+
+
+class SensorConfig(Settings):
+    model_config = Settings.model_config | {"coerce_numbers_to_str": True}
+
+    name: str = Field(min_length=1, max_length=64)
+    preset: str | None = None
+
+    ble: BleConfig | None = None
+    serial: SerialConfig | None = None
+    replay: ReplayConfig | None = None
+    simulated: Annotated[Literal["pad", "imu"] | None, AnyCase] = None
+    start: Annotated[list[Command], Field(max_length=32), BeforeValidator(as_list)] = Field(
+        default_factory=list
+    )
+
+    text: TextFrame | None = None
+    binary: BinaryFrame | None = None
+
+    channels: Names = Field(default_factory=lambda: list(PAD_CHANNELS))
+    rate_hz: float = Field(50.0, ge=1, le=MAX_RATE_HZ)
+    units: str | None = None
+    ring: bool = False
+    mains_hz: float = Field(50.0, ge=45, le=65)
+
+    models: Names = Field(default_factory=lambda: ["elbow"])
+    wearer: str | None = Field(None, min_length=1)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_preset(cls, given: Any, info: ValidationInfo) -> Any:
+        if not isinstance(given, Mapping):
+            return given
+        return complete_entry(given, (info.context or {}).get("folder", Path()))
+
+    @field_validator("channels")
+    @classmethod
+    def _are_distinct(cls, channels: list[str]) -> list[str]:
+        if not channels or len({name.casefold() for name in channels}) < len(channels):
+            raise ValueError("name at least one channel, and each of them once")
+        return channels
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if sum(getattr(self, link) is not None for link in LINKS) != 1:
+            raise ValueError(f"give a `preset`, or exactly one link of {', '.join(LINKS)}")
+        if self.text and self.binary:
+            raise ValueError("describe the frames with `text` or with `binary`, not both")
+        if self.serial and self.binary and not self.binary.sync:
+            raise ValueError("binary frames on a serial port need `sync` bytes to mark their start")
+        if not self.replay:
+            self._check_channels_are_sent()
+        return self
+
+    def _check_channels_are_sent(self) -> None:
+        counts = {name: len(places_of(name, self.columns)) for name in self.channels}
+        if missing := [name for name, count in counts.items() if not count]:
+            raise ValueError(
+                f"`channels` names {', '.join(missing)}, but the sensor's frames hold "
+                f"{', '.join(dict.fromkeys(self.columns))}; choose from those"
+            )
+        if len(set(counts.values())) > 1 or (self.text and set(counts.values()) != {1}):
+            raise ValueError(
+                "a frame must hold each channel equally often, and a line of text once"
+            )
+
+    @property
+    def columns(self) -> list[str]:
+        """The name of each value in a frame."""
+        if self.simulated:
+            return PAD_CHANNELS if self.simulated == "pad" else IMU_CHANNELS
+        frame = self.binary or self.text
+        return frame.columns if frame and frame.columns else self.channels
+
+    @property
+    def signal(self) -> Signal:
+        return Signal(tuple(self.channels), self.rate_hz, self.units, self.ring, self.mains_hz)
+
+    @property
+    def is_simulated(self) -> bool:
+        return self.simulated is not None

@@ -1,0 +1,91 @@
+"""Filling in what a sensor's entry leaves unsaid, from its preset or its recording."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.settings import field_name, read_yaml
+from edgeadapt.formats.shipped import find_named
+from edgeadapt.formats.table import find_columns, stated_signal
+
+LINKS = ("ble", "serial", "replay", "simulated")
+FRAMES = ("text", "binary")
+PAD_CHANNELS = [f"r{number}" for number in range(1, 7)]
+IMU_CHANNELS = ["acc_x", "acc_y", "acc_z"]
+EMG_CHANNELS = [f"emg_{number}" for number in range(1, 9)]
+
+_SHORTHANDS = {"ble": "device", "serial": "port", "replay": "file"}
+_SIMULATED = {
+    "pad": {"channels": PAD_CHANNELS, "units": "counts"},
+    "imu": {"channels": IMU_CHANNELS, "units": "g", "models": ["imu"]},
+}
+
+Values = dict[str, Any]
+
+
+def complete_entry(given: Mapping[Any, Any], folder: Path) -> Values:
+    entry = _spelled_out(given, folder)
+    if entry.get("preset"):
+        entry = _overlaid(_read_preset(str(entry["preset"]), folder), entry)
+    return _implied_by_link(entry) | entry
+
+
+def _read_preset(name: str, folder: Path) -> Values:
+    try:
+        path = find_named(_named_or_path(name, folder), "configs/sensors", ".yaml", "sensor preset")
+        preset = _spelled_out(read_yaml(path), path.parent)
+    except EdgeAdaptError as error:
+        raise ValueError(str(error)) from None
+    if "preset" in preset:
+        raise ValueError(f"the preset {path} names another preset; copy those settings into it")
+    return preset
+
+
+def _spelled_out(given: Mapping[Any, Any], folder: Path) -> Values:
+    """With plain keys, shorthands expanded and paths resolved, so that entries can be merged."""
+    values = {field_name(key): value for key, value in given.items()}
+    for key in (*_SHORTHANDS, *FRAMES):
+        section = values.get(key)
+        if isinstance(section, Mapping):
+            values[key] = {field_name(name): value for name, value in section.items()}
+        elif key in _SHORTHANDS and isinstance(section, str | int | Path):
+            values[key] = {_SHORTHANDS[key]: section}
+    for key in ("serial", "replay"):
+        section, name = values.get(key), _SHORTHANDS[key]
+        if isinstance(section, dict) and isinstance(section.get(name), str | Path):
+            section[name] = folder / section[name]
+    if isinstance(values.get("models"), str):
+        values["models"] = [name.strip() for name in values["models"].split(",")]
+    if isinstance(values.get("models"), list | tuple):
+        values["models"] = [_named_or_path(model, folder) for model in values["models"]]
+    return {key: value for key, value in values.items() if value is not None}
+
+
+def _named_or_path(given: Any, folder: Path) -> Any:
+    is_path = isinstance(given, Path) or (isinstance(given, str) and set(given) & set("./"))
+    return str(folder / given) if is_path else given
+
+
+def _overlaid(preset: Values, entry: Values) -> Values:
+    """Another kind of link or frame replaces the preset's; the same kind adds to it."""
+    replaced = {key for group in (LINKS, FRAMES) if entry.keys() & set(group) for key in group}
+    merged = {key: value for key, value in preset.items() if key not in replaced} | entry
+    for key in replaced:
+        if isinstance(preset.get(key), dict) and isinstance(entry.get(key), dict):
+            merged[key] = preset[key] | entry[key]
+    return merged
+
+
+def _implied_by_link(entry: Values) -> Values:
+    if "simulated" in entry:
+        return dict(_SIMULATED.get(field_name(entry["simulated"]), _SIMULATED["pad"]))
+    replay = entry.get("replay")
+    file = replay.get("file") if isinstance(replay, dict) else getattr(replay, "file", None)
+    if not isinstance(file, Path):
+        return {}
+    implied = stated_signal(file)
+    if "channels" not in entry:
+        choices = [PAD_CHANNELS, ["r1", "r6"], IMU_CHANNELS, EMG_CHANNELS]
+        implied["channels"] = find_columns(file, choices)
+    return implied

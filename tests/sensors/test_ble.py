@@ -1,0 +1,234 @@
+"""Unmodified bleak against the stand-in BlueZ."""
+
+import asyncio
+import gc
+import logging
+import subprocess
+import sys
+
+import numpy as np
+import psutil
+import pytest
+
+from edgeadapt.sensors import ble, ble_radio, link_source
+from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.source import open_source
+from tests.sensors.running import in_event_loop, ramp, running
+from tests.support.wire_formats import ENCODERS, pad_frames
+
+FRAMES = pad_frames(ramp(256))
+
+
+@pytest.fixture
+def pad(bluetooth):
+    device = bluetooth.add_device("pad", battery=90)
+    device.stream(FRAMES, 50, repeat=True)
+    return device
+
+
+@pytest.fixture
+def short_scans(monkeypatch):
+    monkeypatch.setattr(ble_radio, "_SCAN_S", 0.1)
+
+
+@in_event_loop
+async def test_every_ble_preset_streams_at_once_through_one_adapter(bluetooth):
+    async def check(preset, rows, written):
+        device = bluetooth.add_device(preset, name="Board" if preset == "nordic-uart" else None)
+        await asyncio.sleep(0)
+        device.stream(ENCODERS[preset](rows), 100)
+        address = {"ble": device.address.lower()} if preset == "nordic-uart" else {}
+        async with running(preset=preset, **address) as run:
+            await run.has_samples(len(rows) - 1)
+        np.testing.assert_array_equal(run.rows[: len(rows) - 1], rows[:-1])
+        assert run.status.bad_frames == 0
+        assert [data.hex() for data in device.state()["written"]] == written
+        assert not device.state()["is_connected"]
+
+    await asyncio.gather(
+        check("pad", ramp(40), []),
+        check("nordic-uart", ramp(40) + 0.25, []),
+        check("hm10", ramp(40), []),
+        check("witmotion-ble", (ramp(40, 3) - 720) / 16, ["ffaa6988b5", "ffaa030800"]),
+        check("myo", ramp(80, 8) - 740, ["090101", "0103020000"]),
+    )
+
+
+@in_event_loop
+async def test_a_dropped_link_is_a_gap_and_the_numbering_goes_on(pad):
+    async with running(first_seq=1000, preset="pad") as run:
+        await run.until(lambda: run.status.battery_percent == 90 and run.blocks)
+        pad.switch(False)
+        await run.says("disconnected")
+        assert run.status.battery_percent is None
+        await asyncio.sleep(0.5)
+        pad.switch(True)
+        await run.resumes()
+    assert run.status.reconnects == 1
+    assert max(block.gap_s for block in run.blocks) > 0.4
+    assert run.status.lost_samples > 20
+
+
+@in_event_loop
+async def test_a_silent_link_is_reported_and_reopened(pad):
+    async with running(preset="pad") as run:
+        await run.has_samples(1)
+        pad.mute()
+        await run.says("silent")
+        await run.resumes()
+    assert pad.state()["connections"] == 2
+
+
+@pytest.mark.parametrize("victim", ["bluetoothd", "bus"])
+@in_event_loop
+async def test_streaming_resumes_after_a_system_service_is_killed(
+    bluetooth, pad, victim, monkeypatch
+):
+    monkeypatch.setattr(ble.BleLink, "patience_s", 0.5)
+    async with running(preset="pad") as run:
+        await run.has_samples(1)
+        getattr(bluetooth, f"kill_{victim}")()
+        await run.says("is not running")
+        if victim == "bus":
+            bluetooth.start_bus()
+        bluetooth.start_bluetoothd()
+        pad.stream(FRAMES, 50, repeat=True)
+        await run.resumes()
+
+
+CRASH = """
+import asyncio, os, bleak
+async def crash():
+    await bleak.BleakClient(await bleak.BleakScanner.find_device_by_name("ElbowPad")).connect()
+    os._exit(0)
+asyncio.run(crash())
+"""
+
+
+def test_a_link_left_by_a_crashed_program_is_taken_over(pad):
+    subprocess.run([sys.executable, "-c", CRASH], check=True, timeout=30)
+    assert pad.state()["is_connected"]
+
+    @in_event_loop
+    async def restart():
+        async with running(preset="pad") as run:
+            await run.resumes()
+
+    restart()
+    assert pad.state()["connections"] == 2
+
+
+@in_event_loop
+async def test_an_adapter_that_is_off_at_boot_names_rfkill(bluetooth, pad):
+    bluetooth.power(False)
+    async with running(preset="pad") as run:
+        await run.says("rfkill unblock")
+        bluetooth.power(True)
+        await run.resumes()
+
+
+@in_event_loop
+async def test_in_progress_while_scanning_and_while_connecting(bluetooth, pad):
+    bluetooth.refuse_scans(1)
+    pad.get_stuck()
+    async with running(preset="pad") as run:
+        await run.resumes()
+    assert "power off" in run.links[0][1]
+
+
+@in_event_loop
+async def test_aborted_attempts_do_not_end_the_connection_that_follows(pad):
+    pad.abort_connections(2)
+    async with running(preset="pad") as run:
+        await run.has_samples(15)
+    assert pad.state()["connections"] == 1
+    assert run.links[0] == ("streaming", "")
+
+
+@in_event_loop
+async def test_a_pad_left_off_is_logged_once(bluetooth, short_scans, caplog, monkeypatch):
+    monkeypatch.setattr(link_source, "_RETRY_S", (0.01, 0.01))
+    async with running(preset="pad") as run:
+        await run.says("No Bluetooth device ElbowPad*")
+        await asyncio.sleep(0.5)
+    assert len(run.links) == 1
+    assert [record.levelno for record in caplog.records] == [logging.WARNING]
+
+
+@in_event_loop
+async def test_an_absent_sensor_does_not_disturb_another(pad):
+    async with running(preset="myo"), running(preset="hm10"), running(preset="pad") as run:
+        await run.resumes()
+        pad.drop()
+        await run.until(lambda: run.status.reconnects == 1, timeout_s=2)
+
+
+@in_event_loop
+async def test_a_namesake_does_not_stand_in_during_a_dropout(bluetooth, pad, short_scans):
+    async with running(preset="pad") as run:
+        await run.has_samples(1)
+        other = bluetooth.add_device("pad")
+        pad.switch(False)
+        await run.says("No Bluetooth device")
+    assert other.state()["connections"] == 0
+
+
+@in_event_loop
+async def test_two_sensors_with_one_name_take_a_pad_each(bluetooth, pad):
+    bluetooth.add_device("pad").stream(pad_frames(ramp(256) + 200), 50, repeat=True)
+    async with running(preset="pad") as one, running(preset="pad") as other:
+        await one.has_samples(10)
+        await other.has_samples(10)
+    assert {one.rows.max() > 850, other.rows.max() > 850} == {True, False}
+    assert one.status.reconnects == other.status.reconnects == 0
+
+
+@in_event_loop
+async def test_a_wrong_uuid_lists_the_right_ones(pad):
+    async with running(preset="pad", ble={"notify": "FFE1"}) as run:
+        await run.says("6e400003-b5a3-f393-e0a9-e50e24dcca9e (notify)")
+
+
+@in_event_loop
+async def test_an_error_in_deliver_ends_the_run_and_disconnects(pad):
+    def deliver(_):
+        raise OSError("not the link's")
+
+    source = open_source(SensorConfig(name="pad", preset="pad"))
+    with pytest.raises(OSError, match="not the link's"):
+        await asyncio.wait_for(source.run(deliver, lambda: None), 20)
+    assert not pad.state()["is_connected"]
+
+
+@in_event_loop
+async def test_500_reconnects_leak_nothing(bluetooth, monkeypatch, caplog):
+    monkeypatch.setattr(link_source, "_BACKLOG_S", 0)
+    monkeypatch.setattr(link_source, "_RETRY_S", (0, 0))
+    pad = bluetooth.add_device("pad", battery=90, burst_s=0.002)
+    pad.stream(FRAMES, 500, repeat=True)
+    source = open_source(SensorConfig(name="pad", preset="pad", rate_hz=100))
+    streaming = asyncio.Event()
+
+    def on_link():
+        if source.status.state == "streaming":
+            streaming.set()
+
+    async def held_after(reconnects):
+        await streaming.wait()
+        while source.status.reconnects < reconnects:
+            streaming.clear()
+            pad.drop()
+            await streaming.wait()
+        await asyncio.sleep(0.1)
+        gc.collect()
+        return psutil.Process().num_fds(), len(asyncio.all_tasks()), sys.getallocatedblocks()
+
+    task = asyncio.create_task(source.run(lambda _: None, on_link))
+    async with asyncio.timeout(240):
+        files, tasks, allocations = await held_after(50)
+        later_files, later_tasks, later_allocations = await held_after(550)
+    task.cancel()
+    await asyncio.wait([task])
+    assert (later_files, later_tasks) == (files, tasks)
+    assert later_allocations - allocations < 500
+    assert len(caplog.records) <= 3

@@ -1,0 +1,262 @@
+"""A stand-in for bluetoothd, run as a process of its own by `bluez.py`.
+
+It owns org.bluez on the bus given as its argument, and takes orders on standard input.
+"""
+
+import asyncio
+import itertools
+import sys
+import time
+from multiprocessing.connection import Connection
+
+from dbus_fast import Message, MessageType, Variant
+from dbus_fast.aio import MessageBus
+
+from tests.support.playlist import Playlist
+
+ADAPTER_PATH = "/org/bluez/hci0"
+ADAPTER, DEVICE = "org.bluez.Adapter1", "org.bluez.Device1"
+SERVICE, CHARACTERISTIC = "org.bluez.GattService1", "org.bluez.GattCharacteristic1"
+OBJECTS, PROPERTIES = "org.freedesktop.DBus.ObjectManager", "org.freedesktop.DBus.Properties"
+BATTERY_LEVEL = "00002a19-0000-1000-8000-00805f9b34fb"
+ADVERTISING_S = 0.05
+
+_SIGNATURES = {bool: "b", int: "n", str: "s", list: "as", bytes: "ay"}
+_OBJECT_PATHS = ("Adapter", "Device", "Service")
+
+
+class Refusal(Exception):
+    """A D-Bus error's name and text."""
+
+
+class Objects:
+    """The tree of objects, with the signals that tell of changes to it."""
+
+    def __init__(self, bus):
+        self._bus = bus
+        self.tree = {}
+
+    def add(self, path, interface, **properties):
+        self.tree[path] = interface, properties
+        body = [path, {interface: _variants(properties)}]
+        self._signal("/", OBJECTS, "InterfacesAdded", "oa{sa{sv}}", body)
+
+    def change(self, path, **changed):
+        interface, properties = self.tree[path]
+        properties.update(changed)
+        body = [interface, _variants(changed), []]
+        self._signal(path, PROPERTIES, "PropertiesChanged", "sa{sv}as", body)
+
+    def remove(self, prefix):
+        for path in sorted((path for path in self.tree if path.startswith(prefix)), reverse=True):
+            self._signal("/", OBJECTS, "InterfacesRemoved", "oas", [path, [self.tree.pop(path)[0]]])
+
+    def get(self, path, name):
+        return path in self.tree and self.tree[path][1][name]
+
+    def listing(self):
+        return {path: {kind: _variants(values)} for path, (kind, values) in self.tree.items()}
+
+    def _signal(self, path, interface, member, signature, body):
+        self._bus.send(Message.new_signal(path, interface, member, signature, body))
+
+
+def _variants(properties):
+    return {
+        name: Variant("o" if name in _OBJECT_PATHS else _SIGNATURES[type(value)], value)
+        for name, value in properties.items()
+    }
+
+
+class Peripheral:
+    def __init__(self, objects, address, name, service, notify, write, battery, burst_s, fragment):
+        self.path = f"{ADAPTER_PATH}/dev_{address.replace(':', '_')}"
+        self.playlist = Playlist()
+        self.is_on, self.is_mute, self.is_stuck, self.aborts = True, False, False, 0
+        self.written, self.connections, self.battery = [], 0, battery
+        self._objects = objects
+        self._identity = {"Address": address, "Name": name, "Alias": name, "UUIDs": [service]}
+        self._notify, self._write, self._fragment = notify, write, fragment
+        self._subscribed = []
+        self._turn = itertools.count()
+        self._task = asyncio.create_task(self._send_bursts(burst_s))
+
+    @property
+    def is_connected(self):
+        return self._objects.get(self.path, "Connected")
+
+    def advertise(self):
+        if self.is_on and self.path not in self._objects.tree:
+            flags = {"Paired": False, "Connected": False, "ServicesResolved": False}
+            properties = self._identity | flags | {"Adapter": ADAPTER_PATH, "RSSI": -60}
+            self._objects.add(self.path, DEVICE, **properties)
+        elif self.is_on and not self.is_connected:
+            self._objects.change(self.path, RSSI=-121 - self._objects.get(self.path, "RSSI"))
+
+    def connect(self):
+        if self.is_stuck:
+            raise Refusal("org.bluez.Error.InProgress", "Operation already in progress")
+        if not self.is_on:
+            raise Refusal("org.bluez.Error.Failed", "Connection timed out")
+        self._objects.change(self.path, Connected=True)
+        if self.aborts:
+            self.aborts -= 1
+            asyncio.get_running_loop().call_later(0.01, self.drop)
+            raise Refusal("org.bluez.Error.Failed", "le-connection-abort-by-local")
+        self.connections += 1
+        service = f"{self.path}/service000a"
+        self._objects.add(service, SERVICE, UUID=self._identity["UUIDs"][0], Device=self.path)
+        flags = {uuid: ["notify"] for uuid in self._notify}
+        flags.setdefault(self._write, []).append("write-without-response")
+        flags |= {} if self.battery is None else {BATTERY_LEVEL: ["read"]}
+        for handle, (uuid, allowed) in enumerate(flags.items(), 11):
+            properties = {"UUID": uuid, "Service": service, "Flags": allowed, "Value": b""}
+            self._objects.add(f"{service}/char{handle:04x}", CHARACTERISTIC, **properties)
+        self._objects.change(self.path, ServicesResolved=True)
+
+    def subscribe(self, path):
+        self._subscribed = sorted({*self._subscribed, path})
+
+    def drop(self):
+        self._subscribed, self.is_mute = [], False
+        if self.is_connected:
+            self._objects.change(self.path, ServicesResolved=False, Connected=False)
+            self._objects.remove(self.path + "/")
+
+    def notify(self, frames):
+        """Cut into fragments regardless of frames or, with no fragment size, a frame to each."""
+        if self._fragment:
+            data, size = b"".join(frames), self._fragment
+            frames = [data[start : start + size] for start in range(0, len(data), size)]
+        for value in frames:
+            path = self._subscribed[next(self._turn) % len(self._subscribed)]
+            self._objects.change(path, Value=value)
+
+    def state(self):
+        return {
+            "is_connected": self.is_connected,
+            "is_subscribed": len(self._subscribed) == len(self._notify),
+            "connections": self.connections,
+            "written": self.written,
+            "played": self.playlist.played,
+            "remaining": self.playlist.remaining,
+        }
+
+    def stream(self, frames, rate_hz, repeat):
+        self.playlist.add(frames, rate_hz, repeat)
+
+    def stop(self):
+        self.playlist.clear()
+
+    def set(self, attributes):
+        vars(self).update(attributes)
+
+    async def _send_bursts(self, burst_s):
+        while True:
+            listening = len(self._subscribed) == len(self._notify) and not self.is_mute
+            frames = self.playlist.due(time.monotonic(), listening)
+            if listening:
+                self.notify(frames)
+            await asyncio.sleep(burst_s)
+
+
+class BlueZ:
+    def __init__(self, bus):
+        self.objects = Objects(bus)
+        self.peripherals = {}
+        self.busy_scans = 0
+        self._scanners = set()
+
+    def add_device(self, description):
+        self.peripherals[description["address"]] = Peripheral(self.objects, **description)
+
+    def power(self, is_on):
+        if not is_on:
+            self._scanners.clear()
+            for peripheral in self.peripherals.values():
+                peripheral.drop()
+        self.objects.change(ADAPTER_PATH, Powered=is_on)
+
+    def refuse_scans(self, count):
+        self.busy_scans = count
+
+    def advertise(self):
+        for peripheral in self.peripherals.values() if self._scanners else ():
+            peripheral.advertise()
+
+    def on_message(self, call):
+        if call.message_type != MessageType.METHOD_CALL:
+            return None
+        try:
+            return Message.new_method_return(call, *self._answer(call) or ())
+        except Refusal as refusal:
+            return Message.new_error(call, *refusal.args)
+
+    def _answer(self, call):
+        if call.member == "GetManagedObjects":
+            return "a{oa{sa{sv}}}", [self.objects.listing()]
+        if call.path not in self.objects.tree:
+            raise Refusal("org.freedesktop.DBus.Error.UnknownObject", f"No object {call.path}")
+        if call.path == ADAPTER_PATH:
+            return self._answer_for_adapter(call)
+        peripheral = self._peripheral_at(call.path)
+        match call.member:
+            case "Connect":
+                peripheral.connect()
+            case "Disconnect":
+                peripheral.drop()
+            case "StartNotify":
+                peripheral.subscribe(call.path)
+            case "WriteValue":
+                peripheral.written.append(bytes(call.body[0]))
+            case "ReadValue":
+                return "ay", [bytes([peripheral.battery])]
+        return None
+
+    def _answer_for_adapter(self, call):
+        if not self.objects.get(ADAPTER_PATH, "Powered"):
+            raise Refusal("org.bluez.Error.NotReady", "Resource Not Ready")
+        match call.member:
+            case "StartDiscovery" if self.busy_scans or call.sender in self._scanners:
+                self.busy_scans = max(0, self.busy_scans - 1)
+                raise Refusal("org.bluez.Error.InProgress", "Operation already in progress")
+            case "StartDiscovery":
+                self._scanners.add(call.sender)
+                asyncio.get_running_loop().call_soon(self.advertise)
+            case "StopDiscovery":
+                self._scanners.discard(call.sender)
+            case "RemoveDevice":
+                peripheral = self._peripheral_at(call.body[0])
+                peripheral.drop()
+                peripheral.is_stuck = False
+                self.objects.remove(peripheral.path)
+
+    def _peripheral_at(self, path):
+        return next(each for each in self.peripherals.values() if path.startswith(each.path))
+
+
+async def main(bus_address, orders):
+    bus = await MessageBus(bus_address=bus_address).connect()
+    bluez = BlueZ(bus)
+    bus.add_message_handler(bluez.on_message)
+    await bus.request_name("org.bluez")
+    bluez.objects.add(ADAPTER_PATH, ADAPTER, Powered=True, Roles=["central"])
+    loop = asyncio.get_running_loop()
+    orphaned = asyncio.Event()
+
+    def obey():
+        try:
+            address, order, arguments = orders.recv()
+        except EOFError:
+            orphaned.set()
+            return
+        orders.send(getattr(bluez.peripherals[address] if address else bluez, order)(*arguments))
+
+    loop.add_reader(orders, obey)
+    while not orphaned.is_set():
+        bluez.advertise()
+        await asyncio.sleep(ADVERTISING_S)
+
+
+if __name__ == "__main__":
+    asyncio.run(main(sys.argv[1], Connection(sys.stdin.fileno())))
