@@ -1,1 +1,1 @@
-"""The two array back ends, and the few kernels that differ between them."""
+"""What lets one definition of a network run in NumPy on the device and in PyTorch for training."""

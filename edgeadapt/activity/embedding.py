@@ -1,0 +1,93 @@
+"""A model's encoder on the device: embeddings of windows, and ReplaySSL to adapt them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.activity.encoder import Shapes, embed, encoder_shapes
+from edgeadapt.activity.front_end import network_input
+from edgeadapt.activity.objectives import objective_for
+from edgeadapt.activity.replay import replay_bytes, replay_steps
+from edgeadapt.activity.settings import ActivitySettings, read_activity_settings
+from edgeadapt.compute.backend import Floats
+from edgeadapt.compute.memory import available_bytes
+from edgeadapt.compute.numpy_backend import NumpyBackend
+from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.formats.model_file import ModelFile
+
+_ROWS_AT_ONCE = 16_384
+_BACKEND = NumpyBackend()
+
+
+class Embedder:
+    """Takes conditioned windows, (windows, rows, channels), of any length that the network spans.
+
+    It never changes, so threads may share it.
+    """
+
+    def __init__(self, model: ModelFile, adapted: Mapping[str, NDArray[Any]] | None = None) -> None:
+        self._model = model
+        self._settings = read_activity_settings(model)
+        self._objective = objective_for(self._settings)
+        self._adapted = dict(adapted or {})
+        self._weights = {**model.weights, **self._adapted}
+        for name, shape in weight_shapes(self._settings, len(model.header.channel_sets[0])).items():
+            weight = self._weights.get(name)
+            if weight is None or weight.shape != shape or weight.dtype != np.float32:
+                raise EdgeAdaptError(
+                    f"{model.name} is not a usable activity model: the weights {name!r} do not fit "
+                    "its settings. Make one with `edgeadapt train activity`."
+                )
+
+    def embed(self, windows: NDArray[Any]) -> Floats:
+        """(windows, features). A window's last digits may depend on how many come with it."""
+        network = self._settings.network
+        embeddings = np.empty((len(windows), network.layers[-1].width), np.float32)
+        at_once = max(1, _ROWS_AT_ONCE // windows.shape[1])
+        for start in range(0, len(windows), at_once):
+            chosen = slice(start, start + at_once)
+            inputs = network_input(self._scaled(windows[chosen]), self._settings)
+            embeddings[chosen] = embed(_BACKEND, network, self._weights, inputs, None)
+        return embeddings
+
+    def replay(self, windows: NDArray[Any], seed: int = 0) -> "Embedder":
+        """The model adapted to these windows, always starting from its pre-trained weights."""
+        replay, weights = self._settings.replay, self._model.weights
+        if len(windows) < 2 or not replay.steps:
+            return Embedder(self._model)
+        rng = np.random.default_rng(seed)
+        count = min(len(windows), replay.max_windows)
+        spread = np.linspace(0, len(windows) - 1, count).round().astype(int)
+        batch = self._objective.batch(self._scaled(windows[spread]), rng)
+        self._refuse_past_memory(
+            replay_bytes(self._settings, self._objective, weights, batch, count)
+        )
+        with np.errstate(all="ignore"):
+            replayed = replay_steps(_BACKEND, self._objective, weights, batch, replay)
+        heads = self._objective.head_shapes()
+        adapted = {name: weight for name, weight in replayed.items() if name not in heads}
+        diverged = not all(np.abs(weight).max() < 1e3 for weight in adapted.values())
+        return Embedder(self._model, None if diverged else adapted)
+
+    def adapted_weights(self) -> dict[str, NDArray[Any]]:
+        """What `Embedder(model, adapted)` needs to be this one again. Empty before a replay."""
+        return dict(self._adapted)
+
+    def _scaled(self, windows: NDArray[Any]) -> Floats:
+        return np.multiply(windows, 1 / self._settings.input_scale, dtype=np.float32, order="C")
+
+    def _refuse_past_memory(self, needed_bytes: int) -> None:
+        if needed_bytes > (free_bytes := available_bytes()):
+            raise CalibrationRefused(
+                f"Adapting {self._model.name} takes about {needed_bytes / 1e6:.0f} MB of memory, "
+                f"and {free_bytes / 1e6:.0f} MB is available. Use a smaller model, such as a "
+                "shipped one, or free some memory."
+            )
+
+
+def weight_shapes(settings: ActivitySettings, channels: int) -> Shapes:
+    """Every weight of a model with these settings, the objective's included."""
+    inputs = network_input(np.ones((1, 2, channels), np.float32), settings)
+    return encoder_shapes(settings.network, inputs.shape[2]) | objective_for(settings).head_shapes()

@@ -1,0 +1,127 @@
+"""What an activity model's header says: its input, its networks, and how it adapts."""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import Field, ValidationError, model_validator
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.model_file import ModelFile
+from edgeadapt.formats.settings import Settings, describe_invalid
+
+Sensor = Literal["imu", "emg", "emg_envelope", "pad"]
+Transformation = Literal[
+    "noise",
+    "scaling",
+    "negation",
+    "reversal",
+    "time_warp",
+    "segment_shuffle",
+    "rotation",
+    "channel_shuffle",
+]
+Width = Annotated[int, Field(ge=1, le=2048)]
+Taps = Annotated[int, Field(ge=1, le=256)]
+
+
+class Layer(Settings):
+    width: Width
+    taps: Taps
+    stride: Taps = 1
+
+
+class Network(Settings):
+    front_end: Literal["raw", "compressed"]
+    """Whether the encoder reads the rows as they are, or as `front_end.py` prepares them."""
+    layers: list[Layer] = Field(min_length=1, max_length=16)
+    pooling: Literal["max", "mean"]
+    dropout: float = Field(default=0.0, ge=0, le=0.9)
+    """In training only."""
+    context_taps: list[Taps] = Field(default=[], max_length=16)
+    """CPC's causal context network, between the layers and the pooling."""
+
+    def frames_from(self, rows: int) -> int:
+        for layer in self.layers:
+            rows = (rows - layer.taps) // layer.stride + 1
+        return max(rows, 0)
+
+
+class Variation(Settings):
+    """Mild changes, all applied at once, by which repeats of one activity differ."""
+
+    kept_share: float = Field(default=1.0, gt=0, le=1)
+    """Of the window's rows, from a random start."""
+    speed: float = Field(default=0.0, ge=0, le=0.5)
+    gain: float = Field(default=0.0, ge=0, le=2)
+    channel_gain: float = Field(default=0.0, ge=0, le=2)
+    """These three are standard deviations of a factor's logarithm."""
+    tilt_deg: float = Field(default=0.0, ge=0, le=180)
+    """For an IMU only."""
+    turn_electrodes: float = Field(default=0.0, ge=0, le=8)
+    """For a ring of electrodes only."""
+
+
+class SimClrSettings(Settings):
+    name: Literal["simclr"]
+    projection: list[Width] = Field(min_length=1, max_length=8)
+    temperature: float = Field(default=0.1, ge=0.02, le=10)
+    views: Variation | Annotated[list[Transformation], Field(min_length=1)]
+    """Given a list, as published, each view gets one transformation from it."""
+    queue_size: int = Field(default=0, ge=0, le=65_536)
+
+
+class MultiTaskSettings(Settings):
+    name: Literal["multitask"]
+    hidden: Width
+    transformations: list[Transformation] = Field(min_length=1, max_length=8)
+
+
+class CpcSettings(Settings):
+    name: Literal["cpc"]
+    first_horizon: int = Field(ge=1, le=256)
+    horizons: int = Field(ge=1, le=64)
+    negatives: int = Field(ge=1, le=256)
+
+
+class Replay(Settings):
+    """ReplaySSL on the device, and MetaSSL's inner loop."""
+
+    steps: int = Field(ge=0, le=200)
+    learning_rate: float = Field(gt=0, le=10)
+    max_windows: int = Field(default=1024, ge=2, le=4096)
+
+
+class Design(Settings):
+    """What a recipe chooses and its model keeps."""
+
+    sensor: Sensor
+    window_rows: int = Field(ge=8, le=16_384)
+    network: Network
+    objective: SimClrSettings | MultiTaskSettings | CpcSettings = Field(discriminator="name")
+    replay: Replay
+    head: Literal["discriminant", "linear"] = "discriminant"
+    """`linear` is the paper's: on the embedding alone, with no placement correction."""
+    features: bool = True
+    """Whether the head sees hand-made features beside the embedding."""
+
+    @model_validator(mode="after")
+    def _context_is_averaged(self) -> Self:
+        if self.network.context_taps and self.network.pooling != "mean":
+            raise ValueError("a network with context_taps needs `pooling: mean`")
+        return self
+
+
+class ActivitySettings(Design):
+    ring: bool
+    """The model was trained on electrodes spaced evenly round a limb."""
+    input_scale: float = Field(gt=0)
+    """The typical size of a reading, in the model's units."""
+
+
+def read_activity_settings(model: ModelFile) -> ActivitySettings:
+    try:
+        return ActivitySettings.model_validate(model.header.settings)
+    except ValidationError as error:
+        raise EdgeAdaptError(
+            f"{model.name} is not a usable activity model: {describe_invalid(error)}. "
+            "Make one with `edgeadapt train activity`."
+        ) from None

@@ -1,0 +1,121 @@
+"""The pool of conditioned windows that tasks are drawn from."""
+
+import hashlib
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.random import Generator
+from numpy.typing import NDArray
+
+from edgeadapt.activity.conditioning import condition
+from edgeadapt.activity.units import refuse_implausible_size
+from edgeadapt.compute.backend import Floats
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.training.activity.archives import NO_LABEL
+from edgeadapt.training.activity.recipe import Recipe
+from edgeadapt.training.activity.recordings import Recording
+
+Indices = NDArray[np.intp]
+_STARTS_PER_WINDOW = 16
+
+
+class WindowPool:
+    """Holds each row once; a window is known by its index. None crosses a change of label."""
+
+    def __init__(self, recordings: Sequence[Recording], recipe: Recipe, rate_hz: float, units: str):
+        self._window_rows = recipe.window_rows
+        self._hop = max(1, recipe.window_rows // _STARTS_PER_WINDOW)
+        pieces, described, first_row = [], [], 0
+        domains: dict[str, int] = {}
+        classes: dict[str | None, int] = {None: NO_LABEL}
+        for recording in recordings:
+            for label, rows in _conditioned(recording, recipe, rate_hz, units):
+                if len(starts := self._whole_windows(rows)):
+                    domain = domains.setdefault(recording.domain, len(domains))
+                    number = classes.setdefault(label, len(classes) - 1)
+                    described.append(np.broadcast_arrays(first_row + starts, domain, number))
+                    pieces.append(rows)
+                    first_row += len(rows)
+        if sum(len(starts) for starts, _, _ in described) < 2:
+            raise EdgeAdaptError(
+                f"The recordings hold no unbroken stretch of one label longer than a window, "
+                f"{recipe.window_rows / rate_hz + recipe.settle_s:.3g} s. Check --rate, --label "
+                "and --domain, or shorten the window with --window-rows."
+            )
+        self._rows = np.concatenate(pieces)
+        self._starts, self.domains, self.labels = np.hstack(described)
+        self.domain_count, self.class_count = len(domains), len(classes) - 1
+        self._by_domain = _grouped(np.arange(len(self._starts)), self.domains)
+        self._by_class = [self._classes_of(members) for members in self._by_domain]
+
+    @property
+    def half_overlapping_count(self) -> int:
+        return len(self._starts) * self._hop * 2 // self._window_rows
+
+    def digest(self) -> str:
+        hashed = hashlib.sha256()
+        for array in (self._rows, self._starts, self.domains, self.labels):
+            hashed.update(np.ascontiguousarray(array).data)
+        return hashed.hexdigest()
+
+    def windows(self, indices: Indices) -> Floats:
+        every = sliding_window_view(self._rows, self._window_rows, axis=0).transpose(0, 2, 1)
+        return np.ascontiguousarray(every[self._starts[indices]])
+
+    def draw(self, count: int, domain: int | None, rng: Generator) -> Indices:
+        """From one domain or from all, with no repeats while there are enough."""
+        members = self._by_domain[domain] if domain is not None else None
+        size = len(self._starts) if members is None else len(members)
+        drawn = np.resize(rng.choice(size, min(count, size), replace=False), count)
+        return drawn if members is None else members[drawn]
+
+    def draw_pairs(self, count: int, domain: int | None, rng: Generator) -> Indices:
+        """(2, count): two windows of one class, classes being equally likely.
+
+        Where a domain has no classes to tell apart, a window is paired with itself.
+        """
+        pairs = np.empty((2, count), np.intp)
+        for pair, (in_domain, in_class, *shares) in zip(
+            pairs.T, rng.random((count, 4)), strict=True
+        ):
+            owner = int(in_domain * self.domain_count) if domain is None else domain
+            classes = self._by_class[owner]
+            members = classes[int(in_class * len(classes))]
+            pair[:] = [members[int(share * len(members))] for share in shares]
+            if len(classes) == 1:
+                pair[1] = pair[0]
+        return pairs
+
+    def _classes_of(self, members: Indices) -> list[Indices]:
+        labelled = members[self.labels[members] != NO_LABEL]
+        classes = _grouped(labelled, self.labels[labelled])
+        if len(classes) > 1:
+            return classes
+        self.labels[members] = NO_LABEL
+        return [members]
+
+    def _whole_windows(self, rows: Floats) -> Indices:
+        missing_before = np.r_[0, np.cumsum(np.isnan(rows[:, 0]))]
+        starts = np.arange(0, len(rows) - self._window_rows + 1, self._hop)
+        return starts[missing_before[starts + self._window_rows] == missing_before[starts]]
+
+
+def _conditioned(
+    recording: Recording, recipe: Recipe, rate_hz: float, units: str
+) -> Iterator[tuple[str | None, Floats]]:
+    signal = recording.signal
+    try:
+        refuse_implausible_size(recording.rows, recipe.sensor, signal.units or units)
+        for label, stretch in recording.stretches():
+            if (stretch.stop - stretch.start) / signal.rate_hz * rate_hz >= recipe.window_rows:
+                raw = recording.rows[stretch].astype(np.float64)
+                rows = condition(raw, signal, recipe.sensor, rate_hz, units)
+                yield label, rows[round(recipe.settle_s * rate_hz) :].astype(np.float32)
+    except EdgeAdaptError as error:
+        raise EdgeAdaptError(f"{recording.name}: {error}") from None
+
+
+def _grouped(members: Indices, keys: Indices) -> list[Indices]:
+    order = np.argsort(keys, kind="stable")
+    return np.split(members[order], np.flatnonzero(np.diff(keys[order])) + 1)
