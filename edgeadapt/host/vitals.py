@@ -6,6 +6,7 @@ from pathlib import Path
 from edgeadapt.host.board import read_kernel_text
 
 _UNDER_VOLTAGE_BIT = 0b0001
+_EARLIER_UNDER_VOLTAGE_BIT = 1 << 16
 _SLOWED_BITS = 0b1110  # Frequency capped, throttled, or at the soft temperature limit.
 
 
@@ -16,6 +17,7 @@ class Vitals:
     temperature_c: float | None
     under_voltage: bool | None
     throttled: bool | None
+    under_voltage_since_boot: bool = False
 
 
 class VitalsReader:
@@ -42,6 +44,7 @@ class VitalsReader:
             temperature_c=None if millidegrees is None else millidegrees / 1000,
             under_voltage=None if alarm is None else bool(alarm),
             throttled=None if flags is None else bool(flags & _SLOWED_BITS),
+            under_voltage_since_boot=bool((flags or 0) & _EARLIER_UNDER_VOLTAGE_BIT),
         )
 
 

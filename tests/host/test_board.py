@@ -42,10 +42,11 @@ def test_detection_loads_no_numpy():
     ("flags", "under_voltage", "throttled"),
     [("0", False, False), ("50005", True, True), ("50000", False, False), ("80008", False, True)],
 )
-def test_throttle_bits_tell_the_present_only(root, put, flags, under_voltage, throttled):
+def test_throttle_bits_tell_the_present_from_the_past(root, put, flags, under_voltage, throttled):
     put(THROTTLE, flags + "\n")
     put("sys/class/thermal/thermal_zone0/temp", "61326\n")
-    assert VitalsReader(root).read() == Vitals(61.326, under_voltage, throttled)
+    dipped = flags.startswith("5")
+    assert VitalsReader(root).read() == Vitals(61.326, under_voltage, throttled, dipped)
 
 
 def test_the_voltage_alarm_is_found_by_name(root, put):

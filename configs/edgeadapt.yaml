@@ -1,0 +1,32 @@
+# The daemon's settings. The service reads them from /etc/edgeadapt/config.yaml; after a change:
+#   sudo edgeadapt doctor && sudo systemctl restart edgeadapt
+# Paths are relative to this file. The service cannot see /home: keep models in this folder.
+
+sensors:
+  - name: pad
+    preset: pad                 # Six stretch sensors over Nordic UART; docs/sensors.md has others.
+    # ble: "F0:12:34:56:78:9A"  # One pad, by the name or address that `edgeadapt scan` shows.
+    # models: [elbow, elbow-activity]
+    # wearer: p01               # A pseudonym for every wearing of this sensor.
+
+  # - name: imu
+  #   preset: witmotion-serial
+  #   serial: /dev/serial/by-id/usb-1a86_USB_Serial-if00-port0
+
+# Calibrate each new wearing unasked, once it has moved enough.
+auto_calibrate: true
+
+store:
+  raw_cap_mb: 4000              # For raw samples. Estimates and summaries are always recorded.
+  at_cap: stop                  # Or drop_oldest.
+
+http:
+  host: 127.0.0.1               # 0.0.0.0 lets other machines in, and needs a token:
+  # token_file: token           # Make it with `openssl rand -hex 16 | sudo tee /etc/edgeadapt/token`.
+  port: 8750
+  # allowed_origins: ["http://localhost:3000"]   # Web pages that may read the API.
+
+# mqtt:                         # Needs the extra `mqtt`.
+#   host: homeassistant.local
+#   username: edgeadapt
+#   password: "..."

@@ -1,0 +1,98 @@
+"""The checks of `edgeadapt doctor`, chosen by what the config needs."""
+
+import asyncio
+import os
+import pwd
+from collections.abc import Iterator
+from pathlib import Path
+
+from bleak import BleakAdapter
+
+from edgeadapt.daemon.config import DaemonConfig
+from edgeadapt.daemon.sensor import load_estimators
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.settings import read_settings
+from edgeadapt.host import board_checks, link_checks
+from edgeadapt.host.board import detect_board
+from edgeadapt.host.findings import Finding
+from edgeadapt.host.unit import (
+    CONFIG_PATH,
+    SERVICE_USER,
+    STATE_DIR,
+    UNIT_PATH,
+    is_hidden,
+    this_installation,
+)
+from edgeadapt.sensors.ble_radio import BLE_ERRORS, CALL_TIMEOUT_S, explain
+from edgeadapt.store.clock import read_clock
+
+_ROOT = Path("/")
+
+
+def examine(config_path: Path | None) -> Iterator[Finding]:
+    """With no path: the service, if it is installed, or else a plain `edgeadapt serve`."""
+    is_service = config_path in (None, CONFIG_PATH) and UNIT_PATH.exists()
+    finding, config = check_config(CONFIG_PATH if is_service else config_path, is_service)
+    yield finding
+    if is_service:
+        yield board_checks.check_service()
+    if config:
+        user = pwd.getpwnam(SERVICE_USER) if is_service else pwd.getpwuid(os.geteuid())
+        yield from _check_links(config, user)
+    yield board_checks.check_board(detect_board())
+    yield board_checks.check_clock(read_clock().is_set)
+    yield board_checks.check_disk(STATE_DIR if is_service else (config or DaemonConfig()).state_dir)
+    yield board_checks.check_memory(_ROOT)
+    yield board_checks.check_power(_ROOT)
+    yield board_checks.check_temperature(_ROOT)
+
+
+def check_config(path: Path | None, is_service: bool) -> tuple[Finding, DaemonConfig | None]:
+    """The config comes back if it could be read, even if it would not work."""
+    if path and is_service and path.parent.exists() and not os.access(path.parent, os.X_OK):
+        remedy = "Run `sudo edgeadapt doctor` to check it, and the sensors that it names."
+        return Finding("config", "warning", f"only root may read {path}", remedy), None
+    config = None
+    try:
+        config = read_settings(path, DaemonConfig) if path else DaemonConfig()
+        config.http.read_token()
+        for sensor in config.sensors:
+            load_estimators(sensor)
+    except EdgeAdaptError as error:
+        return Finding("config", "failed", str(error)), config
+    if is_service and (unseen := _files_hidden_from_service(config)):
+        remedy = f"Copy it into {CONFIG_PATH.parent}, and name it there."
+        return Finding("config", "failed", f"the service cannot see {unseen[0]}", remedy), config
+    sensors = ", ".join(f"{each.name} ({', '.join(each.models)})" for each in config.sensors)
+    return Finding("config", "ok", f"{path or 'the defaults'}: {sensors}"), config
+
+
+def _files_hidden_from_service(config: DaemonConfig) -> list[Path]:
+    files = [config.http.token_file]
+    for sensor in config.sensors:
+        files += [sensor.replay.file if sensor.replay else None, *map(Path, sensor.models)]
+    bound = this_installation().folders
+    return [
+        file
+        for file in files
+        if file and is_hidden(file) and not any(map(file.is_relative_to, bound))
+    ]
+
+
+def _check_links(config: DaemonConfig, user: pwd.struct_passwd) -> Iterator[Finding]:
+    if any(sensor.ble for sensor in config.sensors):
+        yield link_checks.check_rfkill(_ROOT)
+        yield asyncio.run(_check_adapter())
+    for sensor in config.sensors:
+        if sensor.serial:
+            yield link_checks.check_port(sensor.serial.port, user, _ROOT)
+
+
+async def _check_adapter() -> Finding:
+    """Asks BlueZ and does not scan, which would disturb a sensor that is streaming."""
+    try:
+        async with asyncio.timeout(3 * CALL_TIMEOUT_S):
+            await BleakAdapter.get()
+    except BLE_ERRORS as error:
+        return Finding("adapter", "failed", explain(error))
+    return Finding("adapter", "ok", "a Bluetooth LE adapter is powered")

@@ -1,0 +1,99 @@
+"""`edgeadapt doctor`'s checks of the board itself. `root` is / outside tests."""
+
+import os
+import subprocess
+from pathlib import Path
+
+from edgeadapt.host.board import Board, read_kernel_size_mb, read_kernel_text
+from edgeadapt.host.findings import Finding, Verdict
+from edgeadapt.host.resources import disk_free_mb
+from edgeadapt.host.unit import SERVICE
+from edgeadapt.host.vitals import VitalsReader
+
+DAEMON_NEEDS_MB = 100
+LOW_DISK_MB = 1000  # About five days of one six-channel sensor.
+FULL_DISK_MB = 50
+HOT_C = 75  # A Pi slows itself from 80.
+
+
+def check_board(board: Board) -> Finding:
+    detail = (
+        f"{board.name}; compute threads: {board.compute_threads}; "
+        f"memory budget: {board.memory_budget_mb} MB"
+    )
+    return Finding("board", "ok", detail)
+
+
+def check_memory(root: Path) -> Finding:
+    available_mb = read_kernel_size_mb(root / "proc/meminfo", "MemAvailable")
+    if available_mb is None:
+        return Finding("memory", "ok", "not reported by this machine")
+    detail = f"{available_mb:,.0f} MB available"
+    if available_mb < DAEMON_NEEDS_MB:
+        remedy = "Stop the desktop with `sudo systemctl set-default multi-user.target`, and reboot."
+        return Finding("memory", "warning", f"only {detail}", remedy)
+    controllers = read_kernel_text(root / "sys/fs/cgroup/cgroup.controllers")
+    if controllers is not None and "memory" not in controllers.split():
+        return Finding(
+            "memory",
+            "warning",
+            f"{detail}, but the memory cgroup is off, so the service's limit does nothing",
+            "Add cgroup_enable=memory to the one line in /boot/firmware/cmdline.txt, and reboot.",
+        )
+    return Finding("memory", "ok", detail)
+
+
+def check_disk(state_dir: Path) -> Finding:
+    state_dir = state_dir.absolute()
+    folder = next(each for each in (state_dir, *state_dir.parents) if os.path.exists(each))  # noqa: PTH110
+    if os.statvfs(folder).f_flag & os.ST_RDONLY:
+        remedy = "A failing SD card does this: read `sudo dmesg`, and copy the data off."
+        return Finding("disk", "failed", f"{folder} is on a read-only file system", remedy)
+    free_mb = disk_free_mb(folder) or 0.0
+    detail = f"{free_mb:,.0f} MB free for {state_dir}"
+    if free_mb < LOW_DISK_MB:
+        verdict: Verdict = "failed" if free_mb < FULL_DISK_MB else "warning"
+        remedy = "Free some space, or export old wearings and move them off the card."
+        return Finding("disk", verdict, f"only {detail}", remedy)
+    return Finding("disk", "ok", detail)
+
+
+def check_clock(is_synchronised: bool) -> Finding:
+    if is_synchronised:
+        return Finding("clock", "ok", "set from the network, or by a clock with a battery")
+    return Finding(
+        "clock",
+        "warning",
+        "not known to be set, so recordings may carry the wrong date",
+        "Join a network and run `sudo timedatectl set-ntp true`, or fit a clock with a battery.",
+    )
+
+
+def check_power(root: Path) -> Finding:
+    vitals = VitalsReader(root).read()
+    if vitals.under_voltage or vitals.under_voltage_since_boot:
+        when = "now" if vitals.under_voltage else "since boot"
+        remedy = "Use the official supply and a short cable; give USB sensors a powered hub."
+        return Finding("power", "warning", f"under-voltage {when}", remedy)
+    if vitals.under_voltage is None:
+        return Finding("power", "ok", "not reported by this machine")
+    return Finding("power", "ok", "no under-voltage")
+
+
+def check_temperature(root: Path) -> Finding:
+    vitals = VitalsReader(root).read()
+    if vitals.temperature_c is None:
+        return Finding("temperature", "ok", "not reported by this machine")
+    detail = f"{vitals.temperature_c:.0f} C" + (", and throttled" if vitals.throttled else "")
+    if vitals.temperature_c >= HOT_C or (vitals.throttled and not vitals.under_voltage):
+        return Finding("temperature", "warning", detail, "Fit a heat sink, or open the case.")
+    return Finding("temperature", "ok", detail)
+
+
+def check_service() -> Finding:
+    command = ["systemctl", "is-active", SERVICE]
+    state = subprocess.run(command, capture_output=True, text=True, timeout=30).stdout.strip()
+    if state == "active":
+        return Finding("service", "ok", "running")
+    remedy = "Read `journalctl -u edgeadapt -e`, then run `sudo systemctl restart edgeadapt`."
+    return Finding("service", "failed", f"not running ({state or 'unknown'})", remedy)

@@ -1,0 +1,130 @@
+import os
+import pty
+import pwd
+import re
+import shutil
+from pathlib import Path
+
+import pytest
+
+from edgeadapt.daemon.config import DaemonConfig
+from edgeadapt.daemon.doctor import check_config
+from edgeadapt.formats.settings import read_settings
+from edgeadapt.formats.shipped import shipped_path
+from edgeadapt.host import board_checks, link_checks, unit
+from tests.support.daemon import run_cli
+
+THROTTLE = "sys/devices/platform/soc/soc:firmware/get_throttled"
+TEMPERATURE = "sys/class/thermal/thermal_zone0/temp"
+CONTROLLERS = "sys/fs/cgroup/cgroup.controllers"
+RADIO = "sys/class/rfkill/rfkill0"
+HEALTHY_PI = {
+    THROTTLE: "0",
+    TEMPERATURE: "48000",
+    "proc/meminfo": "MemAvailable: 233472 kB",
+    CONTROLLERS: "cpuset cpu io memory pids",
+    f"{RADIO}/type": "bluetooth",
+    f"{RADIO}/soft": "0",
+    f"{RADIO}/hard": "0",
+}
+STRANGER = pwd.struct_passwd(("stranger", "x", 54321, 54321, "", "/", ""))
+
+
+@pytest.mark.parametrize(
+    ("check", "file", "text", "verdict", "remedy"),
+    [
+        (board_checks.check_power, THROTTLE, "50005", "warning", "supply"),
+        (board_checks.check_power, THROTTLE, "50000", "warning", "supply"),
+        (board_checks.check_temperature, TEMPERATURE, "81000", "warning", "heat sink"),
+        (board_checks.check_memory, "proc/meminfo", "MemAvailable: 60000 kB", "warning", "desktop"),
+        (board_checks.check_memory, CONTROLLERS, "cpu io", "warning", "cgroup_enable=memory"),
+        (link_checks.check_rfkill, f"{RADIO}/soft", "1", "failed", "rfkill unblock"),
+        (link_checks.check_rfkill, f"{RADIO}/hard", "1", "failed", "switch"),
+    ],
+)
+def test_each_fault_of_a_pi_has_its_remedy(root, put, check, file, text, verdict, remedy):
+    for path, healthy in HEALTHY_PI.items():
+        put(path, healthy)
+    assert check(root).verdict == "ok"
+    put(file, text)
+    assert check(root).verdict == verdict
+    assert remedy in check(root).remedy
+
+
+@pytest.mark.parametrize(("free_mb", "verdict"), [(5000, "ok"), (500, "warning"), (5, "failed")])
+def test_the_disk_is_checked_before_the_state_folder_exists(root, monkeypatch, free_mb, verdict):
+    monkeypatch.setattr(board_checks, "disk_free_mb", {root: free_mb}.get)
+    assert board_checks.check_disk(root / "not" / "yet").verdict == verdict
+
+
+def test_a_port_is_checked_for_the_user_who_will_open_it(root, put):
+    port = put("dev/ttyAMA0")
+    port.chmod(0o660)
+    denied = link_checks.check_port(port, STRANGER, root)
+    assert denied.verdict == "failed"
+    assert re.search("usermod -aG .* stranger|udev rule", denied.remedy)
+    member = pwd.struct_passwd(("member", "x", 54321, port.stat().st_gid, "", "/", ""))
+    assert link_checks.check_port(port, member, root).verdict == "ok"
+    put("sys/class/tty/console/active", "tty1 ttyAMA0\n")
+    assert "raspi-config" in link_checks.check_port(port, member, root).remedy
+
+
+def test_a_numbered_usb_port_is_told_its_lasting_name(root, put):
+    port, link = put("dev/ttyUSB0"), root / "dev/serial/by-id/usb-Pad-if00"
+    link.parent.mkdir(parents=True)
+    link.symlink_to("../../ttyUSB0")
+    port.chmod(0o666)
+    assert str(link) in link_checks.check_port(port, STRANGER, root).remedy
+    assert link_checks.check_port(link, STRANGER, root).verdict == "ok"
+
+
+def test_the_installed_config_states_the_defaults_and_its_examples_are_valid(tmp_path):
+    shipped = shipped_path("configs/edgeadapt.yaml")
+    assert read_settings(shipped, DaemonConfig) == DaemonConfig()
+    body = shipped.read_text().split("\n\n", 1)[1]
+    uncommented = tmp_path / "config.yaml"
+    uncommented.write_text(re.sub(r"(?m)^( *)# ( *(- )?[a-z_]+:)", r"\1\2", body))
+    config = read_settings(uncommented, DaemonConfig)
+    assert [sensor.name for sensor in config.sensors] == ["pad", "imu"]
+    assert config.mqtt.username == "edgeadapt"
+    assert config.http.token_file == tmp_path / "token"
+
+
+def test_a_model_in_a_home_folder_is_out_of_the_services_sight(root, put, monkeypatch):
+    monkeypatch.setattr(unit, "HIDDEN_FOLDERS", (root / "home",))
+    model = put("home/mine.safetensors")
+    shutil.copy(shipped_path("models/elbow.safetensors"), model)
+    path = put("etc/config.yaml", f"sensors: [{{name: pad, preset: pad, models: [{model}]}}]")
+    assert check_config(path, is_service=False)[0].verdict == "ok"
+    assert f"cannot see {model}" in check_config(path, is_service=True)[0].detail
+
+
+def doctor(tmp_path, config):
+    (tmp_path / "config.yaml").write_text(f"state_dir: state\n{config}")
+    done = run_cli("doctor", "--config", tmp_path / "config.yaml", check=False)
+    return done.returncode, dict(re.findall(r"(?m)^(?=\w+ +(\w+))(.*)", done.stdout))
+
+
+def test_a_working_set_up_passes(tmp_path):
+    sensor, port = pty.openpty()
+    with os.fdopen(sensor), os.fdopen(port):
+        path = Path(os.ttyname(port))
+        code, lines = doctor(tmp_path, f"sensors: [{{name: pad, preset: pad, serial: {path}}}]")
+    assert code == 0, lines
+    assert lines.keys() >= {"config", "port", "clock", "disk", "memory", "power"}
+    assert "adapter" not in lines
+
+
+def test_missing_links_fail_with_their_remedies(tmp_path):
+    sensors = "[{name: pad, preset: pad}, {name: wired, preset: pad, serial: absent}]"
+    code, lines = doctor(tmp_path, f"sensors: {sensors}")
+    assert code == 1
+    assert re.match("failed.*Install and start dbus", lines["adapter"])
+    assert re.match("failed.*absent", lines["port"])
+
+
+def test_a_bad_config_names_its_line_and_the_board_is_still_checked(tmp_path):
+    code, lines = doctor(tmp_path, "http:\n  prot: 80\n")
+    assert code == 1
+    assert "line 3: http.prot" in lines["config"]
+    assert "memory" in lines
