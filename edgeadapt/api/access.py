@@ -15,7 +15,6 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from edgeadapt.daemon.config import is_loopback
 
-MAX_BODY_BYTES = 16_384
 TOKEN_COOKIE = "edgeadapt_token"
 _COOKIE_LIFE_S = 90 * 24 * 3600
 _NEEDS_NO_TOKEN = "/healthz"
@@ -77,8 +76,6 @@ class AccessControl:
                     "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, add "
                     "?token=TOKEN to the address, or set EDGEADAPT_TOKEN for the commands."
                 )
-        if int(headers.get("content-length", 0)) > MAX_BODY_BYTES:
-            return 413, f"A request body may have at most {MAX_BODY_BYTES} bytes."
         return None
 
     def _is_token(self, offered: str | None) -> bool:

@@ -7,6 +7,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.requests import HTTPConnection
 from fastapi.responses import JSONResponse
+from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from edgeadapt import __version__
 from edgeadapt.api.access import AccessControl
@@ -14,6 +15,8 @@ from edgeadapt.api.schemas import PROBLEMS
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import Busy, EdgeAdaptError, NotFound
 from edgeadapt.formats.settings import describe_problems
+
+MAX_BODY_BYTES = 16_384
 
 
 def create_app(daemon: Daemon) -> FastAPI:
@@ -34,6 +37,7 @@ def create_app(daemon: Daemon) -> FastAPI:
             app.include_router(module.router, responses=PROBLEMS)
     app.add_exception_handler(EdgeAdaptError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
+    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
     app.add_middleware(AccessControl, token=http.read_token(), allowed_origins=http.allowed_origins)
     if http.allowed_origins:
         app.add_middleware(

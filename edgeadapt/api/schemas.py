@@ -27,7 +27,7 @@ class Problem(BaseModel):
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Problem} for status in (400, 401, 403, 404, 409, 413, 422)
+    status: {"model": Problem} for status in (400, 401, 403, 404, 409, 422)
 }
 
 

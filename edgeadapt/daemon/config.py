@@ -32,7 +32,7 @@ Origin = Annotated[
 
 class HttpSettings(Settings):
     host: str = "127.0.0.1"
-    port: int = Field(DEFAULT_PORT, ge=0, le=65535)
+    port: int = Field(default=DEFAULT_PORT, ge=0, le=65535)
     token: SecretStr | None = None
     token_file: ConfigPath | None = None
     allowed_origins: tuple[Origin, ...] = ()
@@ -89,7 +89,7 @@ class DaemonConfig(Settings):
     )
     state_dir: ConfigPath = Field(default_factory=default_state_dir)
     auto_calibrate: bool = True
-    http: HttpSettings = HttpSettings()
+    http: HttpSettings = Field(default_factory=HttpSettings)
     store: StoreSettings = StoreSettings()
     mqtt: MqttSettings | None = None
 

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable
 
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
-_SPELLING = str.maketrans({"\u2212": "-"} | dict.fromkeys(" '\u2019\u00a0\u202f"))
+_SPELLING = str.maketrans({"\u2212": "-", "\uff0e": "."} | dict.fromkeys(" '\u2019\u00a0\u202f"))
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}(?:([.,])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d*)?")
 
@@ -26,9 +26,9 @@ def decimal_mark_of(cells: Iterable[str]) -> str | None:
 
 def parse_number(cell: str, decimal_mark: str | None) -> float:
     """NaN for an empty cell. Raises ValueError for anything that is not a finite number."""
-    text = cell.strip().translate(_SPELLING)
-    if text.casefold() in _MISSING:
+    if is_missing(cell):
         return math.nan
+    text = cell.strip().translate(_SPELLING)
     if _AMBIGUOUS.fullmatch(text):
         if decimal_mark is None:
             raise AmbiguousNumber(cell)
@@ -40,6 +40,10 @@ def parse_number(cell: str, decimal_mark: str | None) -> float:
     if not math.isfinite(value):
         raise ValueError(cell)
     return value
+
+
+def is_missing(cell: str) -> bool:
+    return cell.strip().casefold() in _MISSING
 
 
 def is_number(cell: str) -> bool:

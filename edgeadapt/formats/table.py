@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.csv_text import from_cell
-from edgeadapt.formats.numbers import AmbiguousNumber, decimal_mark_of, is_number, parse_number
+from edgeadapt.formats.numbers import (
+    AmbiguousNumber,
+    decimal_mark_of,
+    is_missing,
+    is_number,
+    parse_number,
+)
 from edgeadapt.formats.table_layout import (
     Layout,
     find_columns,
@@ -24,6 +30,7 @@ from edgeadapt.formats.text import open_text
 __all__ = ["Table", "find_columns", "iter_table", "read_table", "stated_signal"]
 
 BLOCK_ROWS = 4096
+_SUMMARY_TITLES = ("total", "sum", "mean", "average")
 _Row = tuple[int, list[str]]
 
 
@@ -75,7 +82,7 @@ def _data_rows(path: Path, layout: Layout, number_count: int) -> Iterator[_Row]:
                 if not (len(cells) == layout.width and cells[0][:1].isdigit()):
                     if _is_filler(cells, layout):
                         continue
-                    if not started and _is_units_row(cells, layout.columns[:number_count]):
+                    if not started and _is_units_row(cells):
                         continue
                     cells = _full_width(path, line, cells, layout, number_count)
                 started = True
@@ -88,19 +95,14 @@ def _data_rows(path: Path, layout: Layout, number_count: int) -> Iterator[_Row]:
 
 
 def _is_filler(cells: list[str], layout: Layout) -> bool:
-    is_comment = bool(cells) and cells[0][:2] in ("#", "# ", "##")
-    return is_comment or cells == layout.header or not "".join(cells).strip(" \t\x00\x1a")
-
-
-def _is_units_row(cells: list[str], number_columns: list[int]) -> bool:
-    if any(map(is_number, cells)):
-        return False
-    try:
-        for column in number_columns:
-            parse_number(cells[column], ".")
-    except (ValueError, IndexError):
+    if cells == layout.header or not "".join(cells).strip(" \t\x00\x1a`"):
         return True
-    return False
+    is_summary = 0 not in layout.columns and cells[0].strip(" :").casefold() in _SUMMARY_TITLES
+    return is_summary or cells[0][:2] in ("#", "# ", "##")
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells))
 
 
 def _full_width(

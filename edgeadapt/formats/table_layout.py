@@ -110,7 +110,7 @@ def _match(
 
 
 def _is_prose(cells: Sequence[str], following: Sequence[str]) -> bool:
-    below = next((row for row in split_rows(following, " ") if row), [])
+    below: list[str] = next((row for row in split_rows(following, " ") if row), [])
     return len(below) != len(cells) or not any(map(is_number, below))
 
 

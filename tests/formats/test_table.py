@@ -1,0 +1,119 @@
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.csv_text import as_cell, from_cell
+from edgeadapt.formats.table import BLOCK_ROWS, find_columns, iter_table, read_table, stated_signal
+
+EXPECTED = [[1026.5, 701], [998, 702.25]]
+CLEAN = "time,r1,r6\n0.0,1026.5,701\n0.02,998,702.25\n"
+
+
+def saved(tmp_path, text, encoding="utf-8"):
+    path = tmp_path / "table.csv"
+    path.write_bytes(text.encode(encoding))
+    return path
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        CLEAN.upper(),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace(",", "   "),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace("\n", "\n\n,,\n"),
+        CLEAN.replace("\n", ",\n"),
+        CLEAN + "Total,2024.5,1403.25\n",
+        "Left arm; r1 and r6 only\n\n" + CLEAN,
+        "sep=;\ntime;r1;r6\n0;1.026,5;701\n0,02;998;702,25\n",
+        'time,r1,r6\n0,"1,026.5",701\n0.02,998,702.25\n',
+        'time,r1,r6\n0,"1026,5",701\n1,998,"702,25"\n',
+        "Time (s),R1 [counts],R6 [counts]\ns,counts,counts\n0,1026.5,701\n1,998,702.25\n",
+        "r6,r1\n701,1026.5\n# restarted\nr6,r1\n702.25,998",
+    ],
+)
+def test_tables_as_people_save_them_read_the_same(tmp_path, text):
+    assert read_table(saved(tmp_path, text), ["r1", "r6"]).values.tolist() == EXPECTED
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(tmp_path, encoding):
+    path = saved(tmp_path, "r1;r6;label\n1026,5;701;hüpfen\n998;702,25;gehen\n", encoding)
+    table = read_table(path, ["r1", "r6"], ["label"])
+    assert table.values.tolist() == EXPECTED
+    assert table.texts == {"label": ["hüpfen", "gehen"]}
+
+
+def test_an_accent_far_into_a_utf8_file_survives(tmp_path):
+    path = saved(tmp_path, "x,label\n" + "1,walk\n" * 20_000 + "2,走る\n")
+    assert read_table(path, ["x"], ["label"]).texts["label"][-1] == "走る"
+
+
+@pytest.mark.parametrize("text", [CLEAN, CLEAN.split("\n", 1)[1]])
+def test_columns_by_number_with_or_without_a_header(tmp_path, text):
+    assert read_table(saved(tmp_path, text), ["2", "3"]).values.tolist() == EXPECTED
+
+
+def test_missing_cells_keep_their_rows(tmp_path):
+    values = read_table(saved(tmp_path, "r1,r6\n#N/A,#N/A\n,2\n3,NaN\n"), ["r1", "r6"]).values
+    np.testing.assert_array_equal(values, [[np.nan, np.nan], [np.nan, 2], [3, np.nan]])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is empty"),
+        ("r1,r6\n", "no rows"),
+        ("a,b\n1,2\n", "no header with the columns r1, r6 .*a, b"),
+        ("r1,r6,R1\n1,2,3\n", "2 columns are named r1"),
+        ("r1,r6\n1,2\n\n3,oops\n", "line 4, column r6: 'oops' is not a number"),
+        ("r1,r6\n1,inf\n", "line 2, column r6"),
+        ("r1,r6\n1,5,2,5\n", "line 2 has 4 cells"),
+        ("r1,r6\n1,2\n3\n", "line 3 has 1 cell"),
+        ("r1;r6\n1,026;998\n", "line 2, column r1: '1,026' could have"),
+        ("r1;r6\n1.026;998\n", "line 2, column r1: '1.026' could have"),
+        ("r1,r6" + "," * 200_000, "over 100,000 characters"),
+    ],
+    ids=range(11),
+)
+def test_bad_tables_name_the_cause(tmp_path, text, message):
+    with pytest.raises(EdgeAdaptError, match=message):
+        read_table(saved(tmp_path, text), ["r1", "r6"])
+
+
+def test_long_tables_come_in_blocks(tmp_path):
+    path = saved(tmp_path, "x\n" + "".join(f"{row}\n" for row in range(2 * BLOCK_ROWS + 1)))
+    assert [len(each.values) for each in iter_table(path, ["x"])] == [BLOCK_ROWS, BLOCK_ROWS, 1]
+
+
+def test_the_preamble_may_state_the_signal(tmp_path):
+    path = saved(tmp_path, "# rate_hz: 30\n# units: m/s^2\n" + CLEAN)
+    assert stated_signal(path) == {"rate_hz": 30.0, "units": "m/s^2"}
+    assert find_columns(path, [["r1", "r2"], ["r1", "r6"]]) == ["r1", "r6"]
+
+
+@settings(derandomize=True, max_examples=150, deadline=None)
+@given(st.text('r16,;\t "\n\r.-#e0x\x00é', max_size=60))
+def test_any_text_is_read_or_refused(tmp_path_factory, text):
+    path = saved(tmp_path_factory.getbasetemp(), "r1,r6\n" + text)
+    try:
+        values = read_table(path, ["r1", "r6"]).values
+    except EdgeAdaptError as error:
+        assert "table.csv" in str(error)
+    else:
+        assert values.shape[1] == 2
+        assert not np.isinf(values).any()
+
+
+@settings(derandomize=True)
+@given(st.text("=+-@' a\t", max_size=5))
+def test_text_in_a_cell_is_no_formula_and_reads_back(text):
+    assert not as_cell(text).lstrip().startswith(("=", "+", "-", "@"))
+    assert from_cell(as_cell(text)) == text
