@@ -4,7 +4,6 @@ import asyncio
 import time
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from fnmatch import fnmatchcase
 
 from bleak import BleakAdapter, BleakClient
 from bleak.backends.characteristic import BleakGATTCharacteristic
@@ -92,12 +91,7 @@ class BleLink:
         # While a wearing could go on, another pad of the same name must not stand in for it.
         if time.monotonic() - self._last_heard_s < SILENCE_ENDS_WEARING_S:
             return device.address == self._last_address
-        if self._config.device is None:
-            return self._config.service in services
-        pattern = self._config.device.casefold().replace("[", "[[]")
-        return any(
-            fnmatchcase(text.casefold(), pattern) for text in (device.name or "", device.address)
-        )
+        return self._config.matches(device.name, device.address, services)
 
     async def _close_stale_links(self) -> None:
         """A link outlives a crashed program, and a device that is connected does not advertise."""

@@ -23,6 +23,8 @@ BLE_ERRORS = (BleakError, DBusFastError, OSError, EOFError)
 CALL_TIMEOUT_S = 3.0
 # Short, because a scan dies without a word when bluetoothd restarts.
 _SCAN_S = 2.5
+# Long, because a scan that starts after we gave up on it cannot be stopped, and blocks the next.
+_START_TIMEOUT_S = 30.0
 
 _START_BLUEZ = "Bluetooth is not running. Run `sudo systemctl restart bluetooth`."
 _UNAVAILABLE = {
@@ -99,7 +101,7 @@ class Radio:
             return
         self._any_found.clear()
         scanner = BleakScanner(self._on_advertisement, bluez=self._arguments)
-        async with asyncio.timeout(CALL_TIMEOUT_S):
+        async with asyncio.timeout(_START_TIMEOUT_S):
             await scanner.start()
         try:
             with suppress(TimeoutError):
@@ -119,6 +121,13 @@ class Radio:
                 search.found = device
                 self._any_found.set()
                 return
+
+
+async def nearby_devices(duration_s: float) -> list[tuple[BLEDevice, AdvertisementData]]:
+    """Strongest first. Raises one of `BLE_ERRORS`."""
+    async with asyncio.timeout(duration_s + _START_TIMEOUT_S):
+        found = await BleakScanner.discover(duration_s, return_adv=True)
+    return sorted(found.values(), key=lambda each: -each[1].rssi)
 
 
 @lru_cache(maxsize=8)

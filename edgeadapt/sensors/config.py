@@ -4,9 +4,17 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    ModelWrapValidatorHandler,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from edgeadapt.formats.settings import Settings
+from edgeadapt.formats.settings import Settings, describe_invalid, field_name
 from edgeadapt.sensors.frame_config import AnyCase, BinaryFrame, Names, TextFrame, places_of
 from edgeadapt.sensors.link_config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
 from edgeadapt.sensors.presets import IMU_CHANNELS, LINKS, PAD_CHANNELS, complete_entry
@@ -33,20 +41,30 @@ class SensorConfig(Settings):
     binary: BinaryFrame | None = None
 
     channels: Names = Field(default_factory=lambda: list(PAD_CHANNELS))
-    rate_hz: float = Field(50.0, ge=1, le=MAX_RATE_HZ)
+    rate_hz: float = Field(default=50.0, ge=1, le=MAX_RATE_HZ)
     units: str | None = None
     ring: bool = False
-    mains_hz: float = Field(50.0, ge=45, le=65)
+    mains_hz: float = Field(default=50.0, ge=45, le=65)
 
     models: Names = Field(default_factory=lambda: ["elbow"])
-    wearer: str | None = Field(None, min_length=1)
+    wearer: str | None = Field(default=None, min_length=1)
 
-    @model_validator(mode="before")
+    @model_validator(mode="wrap")
     @classmethod
-    def _with_preset(cls, given: Any, info: ValidationInfo) -> Any:
+    def _with_preset(
+        cls, given: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
         if not isinstance(given, Mapping):
-            return given
-        return complete_entry(given, (info.context or {}).get("folder", Path()))
+            return validate(given)
+        entry = complete_entry(given, (info.context or {}).get("folder", Path()))
+        try:
+            return validate(entry)
+        except ValidationError as error:
+            place = error.errors()[0]["loc"]
+            if place and entry.get("preset") and place[0] in entry.keys() - map(field_name, given):
+                problem = describe_invalid(error)
+                raise ValueError(f"with the preset {entry['preset']}, {problem}") from None
+            raise
 
     @field_validator("channels")
     @classmethod

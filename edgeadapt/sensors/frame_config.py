@@ -69,7 +69,7 @@ class TextFrame(Settings):
 
     columns: Names = Field(default_factory=list)
     """Every value on a line, in order. By default, the channels."""
-    counter_wraps_at: int = Field(256, ge=2)
+    counter_wraps_at: int = Field(default=256, ge=2)
     scale: float = 1.0
 
 
@@ -79,9 +79,9 @@ class BinaryField(Settings):
     names: Names = Field(default_factory=list)
     type: Annotated[FieldType | None, AnyCase] = None
     scale: float = 1.0
-    repeat: int = Field(1, ge=1, le=MAX_FRAME_BYTES)
+    repeat: int = Field(default=1, ge=1, le=MAX_FRAME_BYTES)
     """How many samples of these channels follow one another."""
-    skip: int = Field(0, ge=0, le=MAX_FRAME_BYTES)
+    skip: int = Field(default=0, ge=0, le=MAX_FRAME_BYTES)
 
     @model_validator(mode="after")
     def _is_values_or_skip(self) -> Self:
@@ -107,7 +107,7 @@ class BinaryFrame(Settings):
     byte_order: Annotated[Literal["little", "big"], AnyCase] = "little"
     fields: list[BinaryField] = Field(min_length=1, max_length=MAX_VALUES)
     checksum: Annotated[ChecksumName | None, AnyCase] = None
-    checksum_from: int = Field(0, ge=0)
+    checksum_from: int = Field(default=0, ge=0)
     """The offset of the first byte that the checksum covers."""
     footer: HexBytes = b""
     footer_mask: HexBytes = b""

@@ -1,6 +1,7 @@
 """Where a sensor's bytes come from, and what is sent to start them."""
 
 import re
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, Any, Self
 from uuid import UUID
@@ -48,12 +49,18 @@ class BleConfig(Settings):
         Field(default_factory=lambda: [_NORDIC_UART_NOTIFY])
     )
     write: Uuid = _NORDIC_UART_WRITE
-    adapter: str | None = Field(None, pattern=r"^hci\d+$")
+    adapter: str | None = Field(default=None, pattern=r"^hci\d+$")
+
+    def matches(self, name: str | None, address: str, services: list[str]) -> bool:
+        if self.device is None:
+            return self.service in services
+        pattern = self.device.casefold().replace("[", "[[]")
+        return any(fnmatchcase(text.casefold(), pattern) for text in (name or "", address))
 
 
 class SerialConfig(Settings):
     port: Path
-    baud: int = Field(115_200, ge=300, le=12_000_000)
+    baud: int = Field(default=115_200, ge=300, le=12_000_000)
 
     @model_validator(mode="before")
     @classmethod
@@ -67,7 +74,7 @@ class SerialConfig(Settings):
 
 class ReplayConfig(Settings):
     file: Path
-    speed: float = Field(1.0, ge=0.01, le=1e6)
+    speed: float = Field(default=1.0, ge=0.01, le=1e6)
 
 
 class Command(Settings):
@@ -75,7 +82,7 @@ class Command(Settings):
 
     text: Annotated[str, Field(max_length=512), Quoted] = ""
     hex: HexBytes = b""
-    wait_s: float = Field(0.0, ge=0, le=10)
+    wait_s: float = Field(default=0.0, ge=0, le=10)
     """A pause after sending, or by itself."""
 
     @model_validator(mode="before")

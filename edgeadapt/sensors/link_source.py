@@ -10,7 +10,7 @@ from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.frame_config import TextFrame
 from edgeadapt.sensors.frames import Decoder, Sample
 from edgeadapt.sensors.link import Inbox, Link, LinkError
-from edgeadapt.sensors.status import LinkReporter, SourceStatus
+from edgeadapt.sensors.status import LinkReporter, SourceStatus, log
 from edgeadapt.sensors.text_frames import TextDecoder
 from edgeadapt.tracking.samples import SampleBlock
 
@@ -51,6 +51,9 @@ class LinkSource:
                 await self._start(inbox)
                 await self._stream(inbox, deliver, reporter)
             except LinkError as error:
+                log.debug(
+                    "Sensor %s will try again after %r", self._config.name, error.__cause__ or error
+                )
                 reporter.report("disconnected", str(error))
             finally:
                 self.status.measured_rate_hz = self.status.battery_percent = None
@@ -122,8 +125,7 @@ class LinkSource:
         status.lost_samples = self._clock.lost_samples
         status.measured_rate_hz = rate_hz
         ratio = rate_hz / self._config.rate_hz if rate_hz else 1.0
-        status.wrong_rate = max(ratio, 1 / ratio) > _RATE_TOLERANCE
-        if not status.wrong_rate:
+        if max(ratio, 1 / ratio) <= _RATE_TOLERANCE:
             self._rate_advice = ""
         elif not self._rate_advice:
             self._rate_advice = (

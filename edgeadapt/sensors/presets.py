@@ -6,8 +6,9 @@ from typing import Any
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.settings import field_name, read_yaml
-from edgeadapt.formats.shipped import find_named
+from edgeadapt.formats.shipped import find_named, shipped_path
 from edgeadapt.formats.table import find_columns, stated_signal
+from edgeadapt.sensors.link_config import BleConfig
 
 LINKS = ("ble", "serial", "replay", "simulated")
 FRAMES = ("text", "binary")
@@ -15,6 +16,7 @@ PAD_CHANNELS = [f"r{number}" for number in range(1, 7)]
 IMU_CHANNELS = ["acc_x", "acc_y", "acc_z"]
 EMG_CHANNELS = [f"emg_{number}" for number in range(1, 9)]
 
+_FOLDER = "configs/sensors"
 _SHORTHANDS = {"ble": "device", "serial": "port", "replay": "file"}
 _SIMULATED = {
     "pad": {"channels": PAD_CHANNELS, "units": "counts"},
@@ -31,9 +33,14 @@ def complete_entry(given: Mapping[Any, Any], folder: Path) -> Values:
     return _implied_by_link(entry) | entry
 
 
+def shipped_ble_presets() -> dict[str, BleConfig]:
+    presets = {path.stem: read_yaml(path) for path in sorted(shipped_path(_FOLDER).glob("*.yaml"))}
+    return {name: BleConfig(**preset["ble"]) for name, preset in presets.items() if "ble" in preset}
+
+
 def _read_preset(name: str, folder: Path) -> Values:
     try:
-        path = find_named(_named_or_path(name, folder), "configs/sensors", ".yaml", "sensor preset")
+        path = find_named(_named_or_path(name, folder), _FOLDER, ".yaml", "sensor preset")
         preset = _spelled_out(read_yaml(path), path.parent)
     except EdgeAdaptError as error:
         raise ValueError(str(error)) from None
@@ -54,7 +61,7 @@ def _spelled_out(given: Mapping[Any, Any], folder: Path) -> Values:
     for key in ("serial", "replay"):
         section, name = values.get(key), _SHORTHANDS[key]
         if isinstance(section, dict) and isinstance(section.get(name), str | Path):
-            section[name] = folder / section[name]
+            section[name] = folder / Path(section[name]).expanduser()
     if isinstance(values.get("models"), str):
         values["models"] = [name.strip() for name in values["models"].split(",")]
     if isinstance(values.get("models"), list | tuple):

@@ -20,8 +20,6 @@ class SourceStatus:
     detail: str = ""
     """The cause and the remedy. Empty while all is well."""
     measured_rate_hz: float | None = None
-    wrong_rate: bool = False
-    """The measured rate is so far from the configured one that estimates would be wrong."""
     samples: int = 0
     lost_samples: int = 0
     bad_frames: int = 0

@@ -122,6 +122,5 @@ async def test_eight_channels_at_one_kilohertz_and_a_wrong_rate_is_named(tmp_pat
         board.stream(cyton_frames(MUSCLE), 1000, repeat=True)
         async with running(preset="cyton", serial=board.path, start=[]) as run:
             await run.says("but rate_hz is 250")
-    assert run.status.wrong_rate
     assert (run.status.lost_samples, run.status.bad_frames) == (0, 0)
     np.testing.assert_allclose(run.rows, np.resize(MUSCLE, run.rows.shape), atol=0.012)

@@ -1,0 +1,141 @@
+"""Listening to a sensor for a few seconds, and telling a person what came."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from typing import BinaryIO
+
+import numpy as np
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.link_source import LinkSource
+from edgeadapt.sensors.source import open_source
+from edgeadapt.sensors.status import log
+from edgeadapt.tracking.samples import SampleBlock
+
+_FIRST_BYTES_S = 15.0
+_SHOWN_BYTES, _BYTES_A_LINE = 128, 16
+_SHOWN_ROWS = 5
+_CLIPPED_SHARE, _CLIPPED_MIN_SPAN = 0.05, 20
+
+
+class Probe:
+    def __init__(
+        self, config: SensorConfig, say: Callable[[str], None], capture: BinaryIO | None
+    ) -> None:
+        self._config = config
+        self._say = say
+        self._capture = capture
+        self._source = open_source(config)
+        self._heard = asyncio.Event()
+        self._first_bytes = b""
+        self._first_rows: list[list[float]] = []
+        self._extremes = _Extremes(len(config.channels))
+        if isinstance(self._source, LinkSource):
+            self._source.on_bytes = self._take_bytes
+
+    async def run(self, duration_s: float) -> None:
+        """Raises `EdgeAdaptError` if no sample could be read."""
+        log.addHandler(logging.NullHandler())  # Changes of state are said, not logged as well.
+        self._say("Connecting...")
+        async with asyncio.TaskGroup() as tasks:
+            listening = tasks.create_task(self._source.run(self._take_block, self._say_state))
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._heard.wait(), _FIRST_BYTES_S)
+                await asyncio.sleep(duration_s)
+            # Taken now, because closing the link clears the rate and the battery.
+            summary = self._summary()
+            listening.cancel()
+        self._say_bytes()
+        if not self._first_rows:
+            cause = self._source.status.detail or "Compare the bytes with the frame description."
+            raise EdgeAdaptError(f"No sample could be read. {cause}")
+        self._say_values()
+        self._say(f"\n{summary}")
+
+    def _take_bytes(self, data: bytes) -> None:
+        self._heard.set()
+        self._first_bytes = (self._first_bytes + data)[:_SHOWN_BYTES]
+        if self._capture:
+            self._capture.write(data)
+
+    def _take_block(self, block: SampleBlock) -> None:
+        self._heard.set()
+        self._first_rows += block.values[: _SHOWN_ROWS - len(self._first_rows)].tolist()
+        self._extremes.add(block)
+
+    def _say_state(self) -> None:
+        status = self._source.status
+        self._say(f"{status.state.capitalize()}. {status.detail}".strip())
+
+    def _say_bytes(self) -> None:
+        if self._first_bytes:
+            self._say("\nFirst bytes")
+        for start in range(0, len(self._first_bytes), _BYTES_A_LINE):
+            data = self._first_bytes[start : start + _BYTES_A_LINE]
+            text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in data)
+            self._say(f"  {data.hex(' ').upper():{3 * _BYTES_A_LINE}} {text}")
+
+    def _say_values(self) -> None:
+        extremes = self._extremes
+        self._say("")
+        self._say_row(
+            f"In {self._config.units}" if self._config.units else "", self._config.channels
+        )
+        for number, row in enumerate(self._first_rows, 1):
+            self._say_row(f"Sample {number}", (f"{value:.6g}" for value in row))
+        self._say_row("Lowest", (f"{value:.6g}" for value in extremes.lowest))
+        self._say_row("Highest", (f"{value:.6g}" for value in extremes.highest))
+        self._say_row("Looks", extremes.verdicts())
+
+    def _say_row(self, title: str, cells: Iterable[str]) -> None:
+        self._say(f"{title:10}" + "".join(f" {cell:>10}" for cell in cells))
+
+    def _summary(self) -> str:
+        status = self._source.status
+        rate = f"{status.measured_rate_hz:.1f} Hz" if status.measured_rate_hz else "needs 4 seconds"
+        battery = "" if status.battery_percent is None else f" Battery {status.battery_percent}%."
+        return (
+            f"Measured rate: {rate} (rate_hz is {self._config.rate_hz:g}). {status.samples} "
+            f"samples, {status.lost_samples} lost, {status.bad_frames} bad frames.{battery}"
+        )
+
+
+class _Extremes:
+    """Each channel's lowest and highest value, and how often it sat at them."""
+
+    def __init__(self, channels: int) -> None:
+        self._peaks = np.full((2, channels), -np.inf)  # Of the values negated, and as they are.
+        self._counts = np.zeros((2, channels))
+        self._steps = np.full(channels, np.inf)
+        self._rows = 0
+
+    @property
+    def lowest(self) -> list[float]:
+        return (-self._peaks[0]).tolist()
+
+    @property
+    def highest(self) -> list[float]:
+        return self._peaks[1].tolist()
+
+    def add(self, block: SampleBlock) -> None:
+        signed = np.stack([-block.values, block.values], axis=1)
+        peaks = np.fmax(self._peaks, np.fmax.reduce(signed))
+        self._counts = self._counts * (peaks == self._peaks) + (signed == peaks).sum(axis=0)
+        self._peaks = peaks
+        steps = np.abs(np.diff(block.values, axis=0))
+        self._steps = np.vstack([self._steps, np.where(steps > 0, steps, np.inf)]).min(axis=0)
+        self._rows += len(block.values)
+
+    def verdicts(self) -> list[str]:
+        spans = self._peaks.sum(axis=0)
+        # A quiet channel also repeats its extremes, but it spans only a few steps of its converter.
+        clipped = (self._counts.max(axis=0) > max(3, _CLIPPED_SHARE * self._rows)) & (
+            spans > _CLIPPED_MIN_SPAN * self._steps
+        )
+        return [
+            "flat" if span <= 0 else "clipped" if is_clipped else "alive"
+            for span, is_clipped in zip(spans, clipped, strict=True)
+        ]

@@ -1,0 +1,67 @@
+"""`scan` and `probe`, as a user types them."""
+
+import re
+
+import numpy as np
+import pytest
+import typer
+from typer.testing import CliRunner
+
+from edgeadapt.cli import probe, scan
+from edgeadapt.errors import EdgeAdaptError
+from tests.sensors.running import ramp
+from tests.support.pty_board import PtyBoard
+from tests.support.wire_formats import cyton_frames, pad_frames
+
+
+def invoke(module, *arguments):
+    app = typer.Typer()
+    app.command()(module.command)
+    return CliRunner().invoke(app, list(map(str, arguments)))
+
+
+def test_scan_suggests_presets_and_keeps_names_as_text(bluetooth):
+    bluetooth.add_device("myo")
+    bluetooth.add_device("hm10", name="\x1b[2Jlamp")
+    output = invoke(scan, "--seconds", 0.5).output
+    assert re.search(r"AA:BB:CC:DD:EE:01 .* Myo +preset: myo", output)
+    assert re.search(r"\?\[2Jlamp +0000ffe0", output)
+
+
+def test_scan_lists_serial_ports_even_without_bluetooth(bluetooth):
+    bluetooth.power(False)
+    result = invoke(scan)
+    assert result.exit_code == 0
+    assert "rfkill" in result.output
+    assert "Serial ports" in result.output
+
+
+def test_probe_shows_bytes_values_and_broken_channels(bluetooth, tmp_path):
+    rows = ramp(80)
+    rows[:, 1], rows[:, 2] = 0, np.minimum(rows[:, 2], 740)
+    frames = pad_frames(rows)
+    bluetooth.add_device("pad", battery=77).stream(frames, 1000)
+    result = invoke(probe, "--seconds", 0.5, "--capture", tmp_path / "bytes")
+    assert "30 2C 37 30 30 2C" in result.output
+    assert re.search(r"Sample 1 +700 +0 +702", result.output)
+    assert re.search(r"Looks +alive +flat +clipped +alive", result.output)
+    assert "80 samples, 0 lost, 0 bad frames. Battery 77%" in result.output
+    assert (tmp_path / "bytes").read_bytes() == b"".join(frames)
+
+
+def test_probe_shows_the_bytes_that_it_cannot_decode(tmp_path):
+    with PtyBoard(tmp_path / "tty") as board:
+        board.stream(cyton_frames(np.zeros((256, 8))), 250, repeat=True)
+        result = invoke(probe, "--serial", board.path, "--channels", "x,y,z", "--seconds", 0.2)
+    assert "A0 00 00 00" in result.output
+    assert isinstance(result.exception, EdgeAdaptError)
+
+
+@pytest.mark.parametrize(
+    ("choice", "expected"), [([], "--sensor: a, b"), (["--sensor", "b"], "Measured rate: 50.0 Hz")]
+)
+def test_probe_picks_a_sensor_of_the_config(tmp_path, choice, expected):
+    config = tmp_path / "config.yaml"
+    config.write_text("sensors: [{name: a, simulated: pad}, {name: b, simulated: imu}]")
+    result = invoke(probe, "--config", config, "--seconds", 0.1, *choice)
+    assert expected in f"{result.output} {result.exception}"

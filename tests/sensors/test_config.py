@@ -1,0 +1,82 @@
+from pathlib import Path
+
+import pytest
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.settings import Settings, read_settings
+from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.tracking.samples import Signal
+
+
+class Sensors(Settings):
+    sensors: list[SensorConfig]
+
+
+@pytest.fixture
+def read(tmp_path):
+    def read_entry(*lines):
+        path = tmp_path / "config.yaml"
+        path.write_text("\n    ".join(["sensors:\n  - name: one", *lines]))
+        return read_settings(path, Sensors).sensors[0]
+
+    return read_entry
+
+
+def test_an_entry_adds_to_its_presets_link(read):
+    config = read("Preset: WitMotion-Serial", "Serial: /dev/ttyUSB3", "Rate-Hz: 12,5")
+    assert (config.serial.port, config.serial.baud) == (Path("/dev/ttyUSB3"), 9600)
+    assert config.signal == Signal(("acc_x", "acc_y", "acc_z"), 12.5, "g")
+    assert config.models == ["imu"]
+
+
+def test_another_kind_of_link_or_frame_replaces_the_presets(read):
+    config = read("preset: witmotion-ble", "serial: /dev/ttyS0", "text: {scale: 2}")
+    assert (config.ble, config.binary, config.text.scale) == (None, None, 2)
+
+
+def test_paths_are_relative_to_the_file_that_gives_them(read, tmp_path):
+    (tmp_path / "boards").mkdir()
+    (tmp_path / "boards/mine.yaml").write_text("ble: Mine\nmodels: [elbow, mine.safetensors]")
+    assert read("preset: boards/mine.yaml").models == [
+        "elbow",
+        str(tmp_path / "boards/mine.safetensors"),
+    ]
+
+
+def test_a_replay_takes_its_signal_from_the_file(read, tmp_path):
+    (tmp_path / "walk.csv").write_text("# rate_hz: 25\n# units: g\nacc_x,acc_y,acc_z\n0,0,1\n")
+    assert read("replay: walk.csv").signal == Signal(("acc_x", "acc_y", "acc_z"), 25, "g")
+    assert read("replay: walk.csv", "channels: [1, 3]", "rate_hz: 30").signal == Signal(
+        ("1", "3"), 30, "g"
+    )
+
+
+@pytest.mark.parametrize(
+    ("lines", "message"),
+    [
+        ([], "line 2: sensors.0: give a `preset`, or exactly one link"),
+        (["ble: a", "serial: b"], "exactly one link"),
+        (["preset: padd"], "no sensor preset 'padd'.*cyton"),
+        (["preset: arduino"], "serial: name the port"),
+        (["preset: pad", "chanels: [r1]"], "line 4: sensors.0.chanels"),
+        (["preset: pad", "channels: [r1, r7]"], "names r7, but .* hold counter, r1"),
+        (["preset: pad", "channels: [r1, R1]"], "each of them once"),
+        (["preset: pad", "rate_hz: 0"], "line 4: sensors.0.rate_hz"),
+        (["ble: 12:34:56:12:34:56"], "line 3.*put it in quotes"),
+        (["ble: {service: 1820}"], "ble.service: write a UUID"),
+        (["preset: cyton", "serial: a", "binary: {sync: 55}"], "line 5.*hex digits, in quotes"),
+        (["preset: myo", "serial: a"], "need `sync` bytes"),
+        (["ble: a", "binary: {fields: [{names: r1}]}"], "`names` and `type`"),
+        (["ble: a", "binary: {fields: [{skip: 1000}, {skip: 25}]}"], "1024 bytes, not 1025"),
+        (["ble: a", "start: {text: b, hex: '62'}"], "not both"),
+    ],
+)
+def test_a_mistake_is_named(read, lines, message):
+    with pytest.raises(EdgeAdaptError, match=message):
+        read(*lines)
+
+
+def test_a_mistake_in_a_preset_file_names_that_file(read, tmp_path):
+    (tmp_path / "mine.yaml").write_text("ble: Mine\nrate: 50")
+    with pytest.raises(EdgeAdaptError, match=r"with the preset mine\.yaml, rate: "):
+        read("preset: mine.yaml")

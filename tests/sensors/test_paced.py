@@ -1,0 +1,78 @@
+"""Replayed and simulated sensors."""
+
+import subprocess
+import sys
+import time
+
+import numpy as np
+import pytest
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.simulated_imu import ACTIVITIES, SimulatedImu
+from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.source import open_source
+from tests.sensors.running import in_event_loop, running
+
+
+@in_event_loop
+async def test_a_replay_goes_round_and_never_runs_ahead(tmp_path):
+    table = tmp_path / "pad.csv"
+    table.write_text("note;R6;R1\n" + "".join(f"x;{n},5;{n}\n" for n in range(70)))
+    started_s = time.monotonic()
+    async with running(first_seq=5, replay={"file": table, "speed": 20}) as run:
+        await run.has_samples(200)
+    assert run.status.samples <= 1 + 1000 * (time.monotonic() - started_s)
+    np.testing.assert_array_equal(run.rows, np.arange(len(run.rows))[:, None] % 70 + [0, 0.5])
+    assert run.links == [("streaming", "")]
+
+
+def test_a_bad_row_late_in_a_replay_is_refused_at_once(tmp_path):
+    table = tmp_path / "pad.csv"
+    table.write_text("r1,r6\n" + "1,2\n" * 5000 + "1,oops\n")
+    with pytest.raises(EdgeAdaptError, match="line 5002"):
+        open_source(SensorConfig(name="test", replay=table))
+
+
+@pytest.mark.parametrize("body", [SimulatedPad, SimulatedImu])
+def test_a_simulation_is_seeded_and_does_not_depend_on_block_size(body):
+    in_pieces = body(seed=3)
+    pieces = np.concatenate([in_pieces.take(7)[0] for _ in range(100)])
+    np.testing.assert_allclose(pieces, body(seed=3).take(700)[0])
+    assert not np.allclose(pieces, body(seed=4).take(700)[0])
+
+
+def test_the_pad_holds_an_angle_and_reads_differently_after_a_shift():
+    pad = SimulatedPad()
+    pad.perform("90")
+    before = pad.take(100)[0][-1]
+    assert pad.truth == {"flexion_deg": 90}
+    pad.shift()
+    pad.take(10)
+    assert pad.truth == {"flexion_deg": None}
+    after, flexion_deg = pad.take(300)
+    assert flexion_deg[-1] == 90
+    assert np.abs(after[-1] - before).max() > 20
+
+
+def test_the_imu_acts_out_what_it_is_asked():
+    imu = SimulatedImu()
+    assert set(imu.take(3000)[1]) == set(ACTIVITIES)
+    spreads = {}
+    for name in ("sit", "Walk", "run"):
+        imu.perform(name)
+        rows, truth = imu.take(200)
+        assert set(truth) == {name.lower()}
+        spreads[name] = rows.std(axis=0).sum()
+    assert spreads["sit"] < spreads["Walk"] / 2 < spreads["run"] / 4
+
+
+@pytest.mark.parametrize("body", [SimulatedPad, SimulatedImu])
+def test_what_cannot_be_acted_out_is_refused(body):
+    with pytest.raises(EdgeAdaptError, match="juggle"):
+        body().perform("juggle")
+
+
+def test_a_link_library_is_imported_only_when_chosen():
+    check = "import sys, edgeadapt.sensors.source; assert not {'bleak', 'serialx'} & {*sys.modules}"
+    subprocess.run([sys.executable, "-c", check], check=True)
