@@ -3,7 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -135,7 +135,9 @@ class Batch:
         raise_counter(self.db, seq_counter(sensor), chunk.end_seq)
         raise_counter(self.db, "end_s", math.ceil(chunk.last_s))
         if self.keeps_raw:
-            add_to_counter(self.db, RAW_BYTES, insert_chunk(self.db, "samples", chunk))
+            # A later wearing may claim these rows, so only `wearings` says whose they are.
+            stored = insert_chunk(self.db, "samples", replace(chunk, wearing_id=None))
+            add_to_counter(self.db, RAW_BYTES, stored)
         if chunk.wearing_id is not None:
             # The row is missing if the store was replaced in the middle of the wearing.
             span = (chunk.start_s, chunk.last_s, chunk.first_seq, chunk.end_seq)

@@ -21,7 +21,6 @@ from edgeadapt.tracking.records import CalibrationEnded
 
 def insert_calibration(db: Database, ended: CalibrationEnded, boot_s: float) -> None:
     result = ended.calibration
-    arrays = result and {key: np.array(each, order="C") for key, each in result.arrays.items()}
     fields = {
         "id": ended.calibration_id,
         "sensor": ended.sensor,
@@ -39,7 +38,7 @@ def insert_calibration(db: Database, ended: CalibrationEnded, boot_s: float) -> 
         "cost": encode_json(dict(ended.cost)),
         "summary": encode_json(result.summary if result else {}),
         "classes": encode_json(result.classes if result else ()),
-        "arrays": None if arrays is None else safetensors.numpy.save(arrays),
+        "arrays": _encode_arrays(result) if result else None,
     }
     db.execute(f"REPLACE INTO calibrations VALUES (:{', :'.join(fields)})", fields)
     db.executemany(
@@ -97,6 +96,11 @@ def latest_examples(db: Database, sensor: str, wearer: str | None) -> Sequence[E
         wearer,
     )
     return read_examples(db, latest_id)
+
+
+def _encode_arrays(calibration: Calibration) -> bytes:
+    arrays = {key: np.array(each, order="C") for key, each in calibration.arrays.items()}
+    return safetensors.numpy.save(arrays)
 
 
 def _result(row: sqlite3.Row) -> Calibration | None:

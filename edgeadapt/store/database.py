@@ -156,6 +156,8 @@ def connected_to_write(path: Path) -> Iterator[Database]:
 def explaining_faults(path: Path) -> Iterator[None]:
     try:
         yield
+    except UnicodeEncodeError as error:
+        raise EdgeAdaptError(f"{error.object!r} is not valid text. Type it in UTF-8.") from None
     except (sqlite3.DatabaseError, zlib.error, OSError) as error:
         if isinstance(error, OSError) and error.filename not in (str(path), str(path.parent)):
             raise

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import sqlite3
 import zlib
 from typing import Any
 
@@ -9,6 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.tracking.samples import Rows, Signal
+
+# Or SQLite would take a NumPy integer for a blob, and say nothing.
+sqlite3.register_adapter(np.int64, int)
 
 
 def encode_rows(values: NDArray[Any]) -> tuple[int, str, bytes]:

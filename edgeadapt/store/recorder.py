@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.store import database
 from edgeadapt.store.backlog import Backlog
 from edgeadapt.store.batch import Batch, Bulk
@@ -21,6 +21,7 @@ from edgeadapt.store.counters import add_to_counter, read_counters, seq_counter,
 from edgeadapt.store.database import Database, reading, scalar
 from edgeadapt.store.encoding import encode_signal
 from edgeadapt.store.resume import resume_wearing
+from edgeadapt.store.selection import LARGEST_ID
 from edgeadapt.store.settings import StoreSettings
 from edgeadapt.store.writer import DISK_FAULTS, Writer, make_room
 from edgeadapt.tracking.estimator import Example
@@ -36,7 +37,6 @@ _WAIT_S = 20.0
 _REPEAT_WARNING_S = 600.0
 _RESERVED_IDS = 10
 """Stored as taken, so that an id given out just before a crash is not given out again."""
-_LARGEST_ID = 2**63 - 1
 _FASTEST_RATE_HZ = 100_000
 
 
@@ -129,7 +129,7 @@ class Recorder:
         self.flush()
         if unstored := self._backlog.calibration(calibration_id):
             return unstored
-        if 0 < calibration_id <= _LARGEST_ID:
+        if 0 < calibration_id <= LARGEST_ID:
             with suppress(EdgeAdaptError), reading(self.state_dir) as db:
                 return read_calibration(db, calibration_id, self._writer.boot_s)
         return None
@@ -174,7 +174,7 @@ class Recorder:
     @contextmanager
     def _turn(self) -> Iterator[None]:
         if not self._writing.acquire(timeout=_WAIT_S):
-            raise EdgeAdaptError("The store is busy erasing a wearer. Try again in a minute.")
+            raise Busy("The store is busy erasing a wearer. Try again in a minute.")
         try:
             yield
         finally:

@@ -2,7 +2,6 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,17 +9,18 @@ from numpy.typing import NDArray
 from edgeadapt.store.chunks import Chunk
 from edgeadapt.store.database import Database
 from edgeadapt.store.timeline import Stretch
+from edgeadapt.store.wearings import Wearing
 from edgeadapt.tracking.samples import Rows
 
 MINUTE_S = 60
 _COUNTS = "<u4"
-_LARGEST_ESTIMATE = 1000
+LARGEST_ESTIMATE = 1000
 """Beyond any angle or class index. It bounds the size of a histogram."""
 
 
 def roll_up(db: Database, kind: str, chunk: Chunk) -> None:
     """Column 0 is the flexion or class index; column 1, its uncertainty or confidence."""
-    known = np.abs(chunk.values[:, 0]) < _LARGEST_ESTIMATE
+    known = np.abs(chunk.values[:, 0]) < LARGEST_ESTIMATE
     values = chunk.values[known].astype(np.float64)
     minutes = chunk.times_s()[known] // MINUTE_S
     for minute in sorted(set(minutes.tolist())):
@@ -28,15 +28,14 @@ def roll_up(db: Database, kind: str, chunk: Chunk) -> None:
         _add(db, key, values[minutes == minute], chunk.period_s)
 
 
-def read_rollups(
-    db: Database, wearing_id: int, kind: str, part: Stretch, columns: str = "*"
-) -> Iterator[sqlite3.Row]:
-    """The minutes that a stretch touches."""
+def read_rollups(db: Database, wearing: Wearing, kind: str, part: Stretch) -> list[sqlite3.Row]:
+    """However a wearing is cut into parts, each of its minutes falls in just one."""
+    first = -math.inf if part.start_s <= wearing.start_s else round(part.start_s / MINUTE_S)
+    end = math.inf if part.end_s >= wearing.end_s else round(part.end_s / MINUTE_S)
     return db.execute(
-        f"SELECT {columns} FROM rollups WHERE wearing_id = ? AND kind = ?"
-        " AND minute >= ? AND minute < ? ORDER BY minute",
-        (wearing_id, kind, part.start_s // MINUTE_S, part.end_s / MINUTE_S),
-    )
+        "SELECT * FROM rollups WHERE wearing_id = ? AND kind = ? AND minute >= ? AND minute < ?",
+        (wearing.id, kind, first, end),
+    ).fetchall()
 
 
 def histogram(rollup: sqlite3.Row) -> tuple[int, NDArray[np.uint32]]:

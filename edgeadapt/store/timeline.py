@@ -6,7 +6,7 @@ overwrite them. The table `clocks` cuts it into stretches, each with its own off
 
 import bisect
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
@@ -45,10 +45,6 @@ class Timeline:
     def unix(self, time_s: float) -> float:
         return time_s + self.at(time_s).offset_s
 
-    def state(self, start_s: float, end_s: float) -> ClockState:
-        """The least trustworthy state of the clock between two moments."""
-        return max((part.state for part in self.parts(start_s, end_s)), key=_BEST_FIRST.index)
-
     def parts(
         self, start_s: float, end_s: float, since: float = -math.inf, until: float = math.inf
     ) -> Iterator[Stretch]:
@@ -59,6 +55,10 @@ class Timeline:
             high_s = min(end_s, each.end_s, until - each.offset_s)
             if low_s <= high_s:
                 yield Stretch(low_s, high_s, each.offset_s, each.state)
+
+
+def least_trusted(states: Iterable[ClockState]) -> ClockState:
+    return max(states, key=_BEST_FIRST.index, default="set")
 
 
 def follow_clock(db: Database, clock: ClockReading) -> float:

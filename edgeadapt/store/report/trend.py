@@ -1,0 +1,71 @@
+"""How the range of flexion changed across days, and whether calibration error explains it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import date
+from typing import Literal
+
+import numpy as np
+
+from edgeadapt.store.summary import Figures
+
+MEASURED = ("stated", "posed")
+_STANDARD_ERRORS = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Trend:
+    days: int
+    """How many were fitted."""
+    first: date
+    last: date
+    change_deg: float
+    """Of the fitted line, from the first day to the last."""
+    margin_deg: float
+    verdict: Literal["increased", "decreased", "within_error", "scale_inferred"]
+
+
+def fit_trend(days: Mapping[date, Figures]) -> Trend | None:
+    """A least-squares line through the days whose date is known.
+
+    A label-free calibration has to assume how far its movements went, so a range on an inferred
+    scale can follow that assumption and not the arm. Such days never support a verdict.
+    """
+    dated = {
+        day: each
+        for day, each in days.items()
+        if each.flexion_range_deg is not None and each.clock != "unset"
+    }
+    measured = {day: each for day, each in dated.items() if each.scale_source in MEASURED}
+    fitted = measured if len(measured) >= 2 else dated
+    if len(fitted) < 2:
+        return None
+    change_deg, margin_deg = _change_and_margin(fitted)
+    verdict: Literal["increased", "decreased", "within_error", "scale_inferred"]
+    if fitted is not measured:
+        verdict = "scale_inferred"
+    elif abs(change_deg) <= margin_deg:
+        verdict = "within_error"
+    else:
+        verdict = "increased" if change_deg > 0 else "decreased"
+    return Trend(len(fitted), min(fitted), max(fitted), change_deg, margin_deg, verdict)
+
+
+def range_uncertainty_deg(figures: Figures) -> float:
+    """A range has two ends, each with its own error."""
+    return 2**0.5 * (figures.uncertainty_deg or 0.0)
+
+
+def _change_and_margin(days: Mapping[date, Figures]) -> tuple[float, float]:
+    elapsed = np.array([day.toordinal() for day in days], dtype=float)
+    elapsed -= elapsed.mean()
+    ranges_deg = np.array([each.flexion_range_deg for each in days.values()], dtype=float)
+    weights = elapsed / (elapsed @ elapsed)
+    slope = weights @ ranges_deg
+    residuals_deg = ranges_deg - ranges_deg.mean() - slope * elapsed
+    scatter_deg = np.sqrt(residuals_deg @ residuals_deg / max(len(days) - 2, 1))
+    # Days that happen to line up are still no surer than their calibrations.
+    errors_deg = np.maximum([range_uncertainty_deg(each) for each in days.values()], scatter_deg)
+    span = np.ptp(elapsed)
+    margin_deg = _STANDARD_ERRORS * np.linalg.norm(weights * errors_deg) * span
+    return round(float(slope * span), 1), round(float(margin_deg), 1)
