@@ -15,34 +15,41 @@ class LinkError(Exception):
 class Inbox:
     """Where a library's callbacks leave bytes, so that no work of ours runs inside them."""
 
-    def __init__(self) -> None:
+    def __init__(self, gather_s: float) -> None:
         self.arrival_s = 0.0
         self.loss: LinkError | None = None
+        self._gather_s = gather_s
         self._chunks: deque[bytes] = deque(maxlen=_MAX_WAITING_CHUNKS)
+        self._loop = asyncio.get_running_loop()
         self._news = asyncio.Event()
+        self._timer: asyncio.TimerHandle | None = None
 
     def put(self, data: bytes) -> None:
+        if not self._chunks:
+            self._wake_in(self._gather_s)
         self._chunks.append(data)
         self.arrival_s = time.monotonic()
-        self._news.set()
 
     def lose(self, reason: str) -> None:
         self.loss = LinkError(reason)
         self._news.set()
 
     async def wait(self, timeout_s: float) -> None:
-        """Until there are bytes, the link is lost or the time is up."""
-        timer = asyncio.get_running_loop().call_later(timeout_s, self._news.set)
-        try:
-            await self._news.wait()
-        finally:
-            timer.cancel()
+        """Until bytes have gathered, the link is lost or the time is up."""
+        if not self._chunks:
+            self._wake_in(timeout_s)
+        await self._news.wait()
 
     def take(self) -> list[bytes]:
         chunks = list(self._chunks)
         self._chunks.clear()
         self._news.clear()
         return chunks
+
+    def _wake_in(self, delay_s: float) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = self._loop.call_later(delay_s, self._news.set)
 
 
 class Link(Protocol):

@@ -44,9 +44,10 @@ class LinkSource:
         self, deliver: Callable[[SampleBlock], None], on_link: Callable[[], None]
     ) -> None:
         reporter = LinkReporter(self._config.name, self.status, on_link)
+        gather_s = _FAST_BLOCK_S if self._config.rate_hz > _FAST_RATE_HZ else _BURST_S
         retry_s = _RETRY_S[0]
         while True:
-            samples_before, inbox = self.status.samples, Inbox()
+            samples_before, inbox = self.status.samples, Inbox(gather_s)
             try:
                 await self._start(inbox)
                 await self._stream(inbox, deliver, reporter)
@@ -79,7 +80,8 @@ class LinkSource:
         heard_s, is_new, unread = time.monotonic(), True, False
         while True:
             await inbox.wait(SILENT_AFTER_S / 2)
-            await asyncio.sleep(self._gathering_s())
+            if self._clock.follows_pause(inbox.arrival_s):
+                await asyncio.sleep(_BACKLOG_S)
             chunks = inbox.take()
             if samples := self._decode(chunks):
                 self.status.reconnects += is_new and self.status.samples > 0
@@ -102,11 +104,6 @@ class LinkSource:
                     reporter.report("silent", link.silent_advice)
             if quiet_s > link.patience_s:
                 return
-
-    def _gathering_s(self) -> float:
-        if self._clock.follows_pause(time.monotonic()):
-            return _BACKLOG_S
-        return _FAST_BLOCK_S if self._config.rate_hz > _FAST_RATE_HZ else _BURST_S
 
     def _decode(self, chunks: list[bytes]) -> list[Sample]:
         samples = []
