@@ -6,6 +6,7 @@ from numpy.typing import NDArray
 from edgeadapt.activity.emg_filter import EmgFilter
 from edgeadapt.activity.units import conversion_factor
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.tracking.cleaning import PAD_JUMP_COUNTS, Cleaner
 from edgeadapt.tracking.resampling import Resampler
 from edgeadapt.tracking.samples import Rows, Signal
 
@@ -13,6 +14,7 @@ MAX_UPSAMPLING = 5
 MAX_DOWNSAMPLING = 400
 _LONGEST_BRIDGE_S = 0.1
 _LARGEST_READING = 1e12
+_PAD_JUMP_RATE_HZ = 30.0
 
 
 class Conditioner:
@@ -32,13 +34,17 @@ class Conditioner:
         # An IMU's units are those of its accelerometer, which comes first.
         converted = slice(3 if sensor == "imu" else None)
         self._factors[converted] = conversion_factor(sensor, signal.units, units)
+        self._cleaner = None
+        if sensor == "pad" and units == "counts":
+            jump = PAD_JUMP_COUNTS * max(1.0, _PAD_JUMP_RATE_HZ / signal.rate_hz)
+            self._cleaner = Cleaner(columns, signal.rate_hz, jump)
         self._holes = _HoleFiller(columns, max(2, round(_LONGEST_BRIDGE_S * signal.rate_hz)))
         self._resampler = Resampler(signal.rate_hz, rate_hz, columns)
         self._filter = EmgFilter(rate_hz, signal.mains_hz, columns) if sensor == "emg" else None
 
     def push(self, rows: Rows) -> tuple[Rows, NDArray[np.intp]]:
         """The new rows, and for each the row of this block that completed it."""
-        filled, missing = self._holes.push(rows)
+        filled, missing = self._holes.push(self._cleaner.clean(rows) if self._cleaner else rows)
         conditioned, sources = self._resampler.push(filled * self._factors)
         if self._filter:
             conditioned = self._filter.push(conditioned)

@@ -1,0 +1,81 @@
+"""The few-shot heads. Each is a dict of arrays, fitted to (windows, classes) memberships."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.activity.matching import softmax, squared_distances
+from edgeadapt.tracking.samples import Rows
+
+Head = Mapping[str, NDArray[Any]]
+
+_SHRINKAGE = 0.6
+# Keeps a feature that happened not to vary within a class from counting for everything.
+_BETWEEN_CLASS_SHARE = 0.1
+_RIDGE = 0.1
+_SHARPNESS = 7.0
+
+_PAPER_EPOCHS, _PAPER_BATCH, _PAPER_LEARNING_RATE = 20, 4, 0.005
+
+
+def fit_discriminant(features: Rows, memberships: Rows, emphasis: Rows) -> Head:
+    """Kernel ridge regression, in the space where shrinkage LDA makes the classes round.
+
+    Unlike LDA itself, it lets one class be done in several ways.
+    """
+    centre, totals = features.mean(axis=0), memberships.sum(axis=0)[:, None]
+    residuals = features - memberships @ (memberships.T @ features / totals)
+    variances = residuals.var(axis=0) + _BETWEEN_CLASS_SHARE * features.var(axis=0)
+    scales = np.sqrt(variances) + 1e-4
+    whitening = _whitening(residuals / scales) * emphasis / scales[:, None]
+    support = (features - centre) @ whitening
+    distances = squared_distances(support, support)
+    reach = np.sqrt(distances.mean()) + 1e-9
+    kernel = np.exp(-np.sqrt(distances) / reach) + _RIDGE * np.eye(len(support))
+    return {
+        "centre": centre,
+        "whitening": (whitening / reach).astype(np.float32),
+        "support": (support / reach).astype(np.float32),
+        "duals": np.linalg.solve(kernel, memberships - 1 / memberships.shape[1]),
+    }
+
+
+def fit_linear(features: Rows, memberships: Rows) -> Head:
+    """The paper's head: one dense layer, trained by Adam on unscaled features."""
+    rng, (count, width) = np.random.default_rng(0), features.shape
+    inputs = np.column_stack([features, np.ones(count)])
+    weights = rng.uniform(-1, 1, (width + 1, memberships.shape[1])) / np.sqrt(width)
+    size = _PAPER_BATCH if count > memberships.shape[1] + _PAPER_BATCH else 1
+    orders = [rng.permutation(count)[: count - count % size] for _ in range(_PAPER_EPOCHS)]
+    mean, square = np.zeros_like(weights), np.zeros_like(weights)
+    for step, batch in enumerate(np.concatenate(orders).reshape(-1, size), start=1):
+        errors = softmax(inputs[batch] @ weights) - memberships[batch]
+        gradient = inputs[batch].T @ errors / size
+        mean += 0.1 * (gradient - mean)
+        square += 0.001 * (gradient * gradient - square)
+        spread = np.sqrt(square / (1 - 0.999**step)) + 1e-8
+        weights -= _PAPER_LEARNING_RATE * mean / (1 - 0.9**step) / spread
+    return {"weights": weights[:-1], "bias": weights[-1]}
+
+
+def probabilities(head: Head, features: Rows) -> Rows:
+    if "weights" in head:
+        return softmax(features @ head["weights"] + head["bias"])
+    whitened = (features - head["centre"]).astype(np.float32) @ head["whitening"]
+    kernel = np.exp(-np.sqrt(squared_distances(whitened, head["support"])))
+    return softmax(_SHARPNESS * kernel @ head["duals"])
+
+
+def _whitening(residuals: Rows) -> Rows:
+    """The symmetric inverse root of the shrunk covariance, which keeps each feature in place."""
+    count, width = residuals.shape
+    if count < width:
+        _, singular, directions = np.linalg.svd(residuals, full_matrices=False)
+        variances = singular**2 / count
+    else:
+        variances, columns = np.linalg.eigh(residuals.T @ residuals / count)
+        directions = columns.T
+    excess = ((1 - _SHRINKAGE) * variances + _SHRINKAGE) ** -0.5 - _SHRINKAGE**-0.5
+    return directions.T * excess @ directions + np.eye(width) * _SHRINKAGE**-0.5

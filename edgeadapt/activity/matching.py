@@ -1,0 +1,76 @@
+"""Matching taught classes to unlabelled windows, both given as outlines.
+
+An outline is a short description of a window on a fixed physical scale; see `modalities`.
+`centres` has one for each class, and `outlines` one for each unlabelled window.
+"""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.tracking.samples import Rows
+
+_CLOSEST_SHARE = 0.02
+_SEEN_WITHIN = 0.9
+_ROUNDS = 4
+_CENTRE_WEIGHT = 15.0
+_LEAST_FAIR_SHARE = 0.6
+
+
+def squared_distances(first: Rows, second: Rows) -> Rows:
+    lengths = (first * first).sum(axis=1)[:, None] + (second * second).sum(axis=1)
+    return np.maximum(lengths - 2 * first @ second.T, 0)
+
+
+def softmax(scores: Rows) -> Rows:
+    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return weights / weights.sum(axis=1, keepdims=True)
+
+
+def smoothed(values: Rows) -> Rows:
+    """Each row averaged with its neighbours in time, as an activity outlasts a window."""
+    padded = np.concatenate([values[:1], values, values[-1:]])
+    return (padded[:-2] + values + padded[2:]) / 3
+
+
+def closest_windows(centres: Rows, outlines: Rows) -> NDArray[np.intp]:
+    """For each class, the indices of the few windows that are most like it."""
+    count = _closest_count(outlines)
+    return np.argpartition(squared_distances(centres, outlines), count - 1, axis=1)[:, :count]
+
+
+def mismatch(centres: Rows, outlines: Rows) -> float:
+    """Small when every class has windows near it, and every window has a class near it."""
+    count, distances = _closest_count(outlines), np.sqrt(squared_distances(centres, outlines))
+    coverage = np.partition(distances, count - 1, axis=1)[:, :count].mean()
+    return float(coverage + distances.min(axis=0).mean())
+
+
+def classes_seen(centres: Rows, outlines: Rows) -> NDArray[np.bool_]:
+    """Whether some windows are nearer to each class than to any other, or all but."""
+    distances = np.sqrt(squared_distances(centres, outlines)) + 1e-9
+    is_own = _SEEN_WITHIN * distances <= distances.min(axis=0)
+    return is_own.sum(axis=1) >= _closest_count(outlines)
+
+
+def cluster(centres: Rows, outlines: Rows, spreads: Rows, log_shares: Rows) -> Rows:
+    """Each window's membership of each class, by a Gaussian mixture that starts at the centres.
+
+    The centres count as a few windows, and every class is held to a share of the windows, so that
+    none wanders off or starves.
+    """
+    moved, least_share = centres, _LEAST_FAIR_SHARE / len(centres)
+    for _ in range(_ROUNDS):
+        scores = log_shares - squared_distances(outlines, moved) / spreads
+        lift = np.zeros(len(centres))
+        for _ in range(8):
+            shares = softmax(scores + lift).mean(axis=0)
+            lift = np.maximum(0, lift + np.log(least_share / (shares + 1e-4)))
+        memberships = softmax(scores + lift)
+        totals = memberships.T @ outlines + _CENTRE_WEIGHT * centres
+        moved = totals / (memberships.sum(axis=0) + _CENTRE_WEIGHT)[:, None]
+        log_shares = np.log(memberships.mean(axis=0) + 0.02)
+    return memberships
+
+
+def _closest_count(outlines: Rows) -> int:
+    return max(1, int(_CLOSEST_SHARE * len(outlines)))

@@ -1,0 +1,100 @@
+"""Streams a recogniser's answers: causal, smoothed, and the same however the rows are cut."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from edgeadapt.activity.conditioning import Conditioner
+from edgeadapt.activity.recogniser import Recogniser
+from edgeadapt.tracking.estimator import (
+    UNKNOWN_CLASS_INDEX,
+    Estimates,
+    Json,
+    Occurrence,
+    activity_name,
+)
+from edgeadapt.tracking.samples import Rows
+
+_STEPS_IN_A_WINDOW = 8
+_SHORTEST_STEP_S = 0.1
+_SMOOTHING_S = (0.25, 1.0)
+# A new answer must lead by this much, so that a near tie does not flicker.
+_LEAD = 0.15
+_BRIDGED_GAP_SHARE = 0.25
+
+
+class ActivityTracker:
+    """Classifies the latest window every few rows, and holds the answer in between."""
+
+    def __init__(
+        self,
+        recogniser: Recogniser,
+        classes: Sequence[str],
+        columns: Sequence[int],
+        new_conditioner: Callable[[], Conditioner],
+        rate_hz: float,
+    ) -> None:
+        self._recogniser, self._classes, self._columns = recogniser, classes, list(columns)
+        self._new_conditioner = new_conditioner
+        self._length = recogniser.describer.settings.window_rows
+        self._window_s = self._length / rate_hz
+        step_s = max(_SHORTEST_STEP_S, self._window_s / _STEPS_IN_A_WINDOW)
+        self._step = min(self._length, max(1, round(step_s * rate_hz)))
+        smoothing_s = float(np.clip(self._window_s, *_SMOOTHING_S))
+        self._uptake = 1 - math.exp(-self._step / rate_hz / smoothing_s)
+        self._announced: int | None = None
+        self._restart()
+
+    def estimate(self, rows: Rows) -> Estimates:
+        conditioned, sources = self._conditioner.push(rows[:, self._columns])
+        pool, kept = np.concatenate([self._recent, conditioned]), len(self._recent)
+        values, occurrences, filled = np.empty((len(rows), 2)), [], 0
+        while self._due < len(conditioned):
+            row, end = int(sources[self._due]), kept + self._due + 1
+            values[filled:row], filled = self._answer, row
+            self._judge(pool[end - self._length : end])
+            index, confidence = self._answer
+            if self._chances is not None and index != self._announced:
+                self._announced = int(index)
+                name = activity_name(index, self._classes)
+                details = {"activity": name, "confidence": confidence}
+                occurrences.append(Occurrence("activity", row, details))
+            self._due += self._step
+        values[filled:] = self._answer
+        self._due -= len(conditioned)
+        self._recent = pool[-self._length :].copy()
+        return Estimates(values, occurrences)
+
+    def skip(self, gap_s: float) -> None:
+        """A lost packet hardly changes a window. After a longer gap, a new one has to fill."""
+        if gap_s > _BRIDGED_GAP_SHARE * self._window_s:
+            self._restart()
+
+    def snapshot(self) -> Json:
+        return {}
+
+    def _restart(self) -> None:
+        self._conditioner = self._new_conditioner()
+        self._recent = np.empty((0, len(self._columns)))
+        self._due = self._length - 1
+        self._chances: Rows | None = None
+        self._answer = (math.nan, math.nan)
+
+    def _judge(self, window: Rows) -> None:
+        describer = self._recogniser.describer
+        # Live electrodes always pick up something, where a still IMU or pad may not.
+        is_dead = describer.settings.sensor == "emg" and window.std() < 1e-3 * describer.size
+        if is_dead or np.isnan(window).any():
+            self._chances, self._answer = None, (math.nan, math.nan)
+            return
+        chances = self._recogniser.probabilities(window[None])[0]
+        if self._chances is None:
+            index = int(chances.argmax())
+        else:
+            chances = self._chances + self._uptake * (chances - self._chances)
+            held = int(self._answer[0])
+            index = int(chances.argmax()) if chances.max() > chances[held] + _LEAD else held
+        self._chances = chances
+        index = UNKNOWN_CLASS_INDEX if index == len(self._classes) else index
+        self._answer = (index, float(chances[index]))

@@ -1,0 +1,71 @@
+"""What a calibration tells the wearer, in words and as JSON."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from edgeadapt.activity.adaptation import Fit
+from edgeadapt.activity.scoring import Confusion, macro_f1
+from edgeadapt.tracking.estimator import Json
+
+_NOTABLE_SHARE = 0.1
+_MOST_CONFUSIONS = 5
+
+
+def summarise(fit: Fit, classes: Sequence[str], taught: bool) -> Json:
+    return {
+        "taught": taught,
+        "classes": list(classes),
+        "score": round(macro_f1(fit.confusion), 3) if fit.confusion is not None else None,
+        "confusions": _confusions(fit.confusion, classes) if fit.confusion is not None else [],
+        "replay_kept": fit.replay_kept,
+        "placement": dict(fit.placement.changes) if fit.placement else None,
+        "self_taught_windows": fit.self_taught,
+    }
+
+
+def in_words(summary: Json) -> str:
+    classes = ", ".join(summary["classes"])
+    sentences = [f"Learned {classes}." if summary["taught"] else f"Ready for {classes}."]
+    if not summary["taught"]:
+        sentences.append(_placement_in_words(summary["placement"]))
+    if summary["score"] is None:
+        return " ".join([*sentences, "The examples are too short to cross-validate."])
+    sentences.append(f"Cross-validated score on the examples: {summary['score']:.2f}.")
+    mistakes = [
+        f"{each['shown']} was taken for {each['taken_for']} ({each['share']:.0%})"
+        for each in summary["confusions"]
+    ]
+    sentences.append(f"Confused: {'; '.join(mistakes)}." if mistakes else "None get confused.")
+    return " ".join(sentences)
+
+
+def _placement_in_words(changes: Json | None) -> str:
+    if changes is None:
+        return "The examples are used as they were taught, with no correction for the placement."
+    corrections = []
+    if tilt_deg := changes.get("tilt_deg"):
+        corrections.append(f"a tilt of {tilt_deg}°")
+    if changes.get("mirrored"):
+        corrections.append("an armband worn the other way up")
+    elif turn := changes.get("turn_electrodes"):
+        corrections.append(f"a turn of {abs(turn):g} electrodes")
+    if not 0.8 <= changes.get("gain", 1) <= 1.25:
+        corrections.append(f"a gain of {changes['gain']:g}")
+    if corrections:
+        return f"Corrected for {' and '.join(corrections)}."
+    return "The sensor sits as it did for the examples."
+
+
+def _confusions(counts: Confusion, classes: Sequence[str]) -> list[Json]:
+    shares = counts[:, :-1] / counts.sum(axis=1, keepdims=True)
+    np.fill_diagonal(shares, 0)
+    pairs = sorted(np.argwhere(shares >= _NOTABLE_SHARE).tolist(), key=lambda at: -shares[*at])
+    return [
+        {
+            "shown": classes[shown],
+            "taken_for": classes[answer],
+            "share": round(float(shares[shown, answer]), 2),
+        }
+        for shown, answer in pairs[:_MOST_CONFUSIONS]
+    ]

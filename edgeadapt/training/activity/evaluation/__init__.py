@@ -1,0 +1,1 @@
+"""Scoring activity models: the protocols, the classical baseline and the reports."""

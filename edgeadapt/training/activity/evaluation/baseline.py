@@ -1,0 +1,50 @@
+"""The classical baseline: textbook features and shrinkage LDA, with no pre-training."""
+
+import numpy as np
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
+
+from edgeadapt.activity.windowing import Indices, Windows
+from edgeadapt.tracking.samples import Rows
+
+_BANDS = 8
+
+
+def classify_classically(
+    sensor: str, examples: Windows, labels: Indices, windows: Windows
+) -> Indices:
+    describe = _muscle_features if sensor in ("emg", "emg_envelope") else _movement_features
+    known, asked = describe(examples), describe(windows)
+    if np.bincount(labels).min() >= 3:
+        lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
+        return lda.fit(known, labels).predict(asked)
+    # One or two examples give no covariance, so take the nearest class mean.
+    scales = known.std(axis=0) + 1e-9
+    means = np.stack([known[labels == each].mean(axis=0) for each in range(labels.max() + 1)])
+    return np.stack([(((asked - mean) / scales) ** 2).sum(axis=1) for mean in means]).argmin(axis=0)
+
+
+def _muscle_features(windows: Windows) -> Rows:
+    """Mean absolute value, waveform length and deviation."""
+    lengths = np.abs(np.diff(windows, axis=1)).mean(axis=1)
+    return np.log(np.hstack([np.abs(windows).mean(axis=1), lengths, windows.std(axis=1)]) + 1e-3)
+
+
+def _movement_features(windows: Windows) -> Rows:
+    """Moments, percentiles, band powers and correlations between axes."""
+    mean, deviation = windows.mean(axis=1), windows.std(axis=1) + 1e-9
+    movement = windows - mean[:, None]
+    shape = movement / deviation[:, None]
+    squares = shape * shape
+    power = np.abs(np.fft.rfft(movement, axis=1)) ** 2
+    edges = np.unique(np.geomspace(1, power.shape[1], _BANDS + 1).astype(int))[:-1]
+    return np.hstack(
+        [
+            mean,
+            np.log(deviation),
+            (squares * shape).mean(axis=1),
+            np.log((squares * squares).mean(axis=1) + 1e-9),
+            *np.percentile(windows, [10, 25, 50, 75, 90], axis=1),
+            np.log(np.add.reduceat(power, edges, axis=1) + 1e-6).reshape(len(windows), -1),
+            (shape * np.roll(shape, 1, axis=2)).mean(axis=1),
+        ]
+    )
