@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.csv_text import from_cell
 from edgeadapt.formats.numbers import is_number
 from edgeadapt.formats.text import open_text
 
@@ -124,7 +125,7 @@ def _columns_named(name: str, cells: Sequence[str]) -> list[int]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", name.lstrip("#").strip().casefold())
+    return re.sub(r"[\s_-]+", "_", from_cell(name).lstrip("#").strip().casefold())
 
 
 def _no_such_columns(
