@@ -16,7 +16,7 @@ from edgeadapt.store.chunks import (
     read_chunks,
     unbroken_runs,
 )
-from edgeadapt.store.counters import RAW_BYTES, add_to_counter, raise_counter, seq_counter
+from edgeadapt.store.counters import END_S, RAW_BYTES, add_to_counter, raise_counter, seq_counter
 from edgeadapt.store.database import Database
 from edgeadapt.store.encoding import encode_json
 from edgeadapt.store.rollups import MINUTE_S, roll_up
@@ -57,6 +57,8 @@ class Batch:
         self._write_bulk(bulk)
 
     def _write_one(self, record: Record) -> None:
+        if isinstance(record, Event | CalibrationEnded):
+            raise_counter(self.db, END_S, math.ceil(record.time_s + self.boot_s))
         match record:
             case WearingOpened():
                 self._open(record)
@@ -133,7 +135,7 @@ class Batch:
 
     def _write_samples(self, sensor: str, chunk: Chunk) -> None:
         raise_counter(self.db, seq_counter(sensor), chunk.end_seq)
-        raise_counter(self.db, "end_s", math.ceil(chunk.last_s))
+        raise_counter(self.db, END_S, math.ceil(chunk.last_s))
         if self.keeps_raw:
             # A later wearing may claim these rows, so only `wearings` says whose they are.
             stored = insert_chunk(self.db, "samples", replace(chunk, wearing_id=None))
@@ -154,6 +156,11 @@ class Batch:
             (source_id, opened.first_seq),
         ).fetchall():
             self._end_early(earlier["id"], source_id, opened.first_seq, start_s)
+        self.db.execute(
+            """UPDATE wearings SET end_reason = 'restart' WHERE end_reason IS NULL
+            AND source_id IN (SELECT id FROM sources WHERE sensor = ?)""",
+            (opened.sensor,),
+        )
         self.db.execute(
             """REPLACE INTO wearings VALUES (?1, ?2, ?3, ?4, ?4, ?5,
             max(?5, coalesce((SELECT value FROM counters WHERE name = ?6), 0)), NULL)""",

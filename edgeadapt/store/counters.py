@@ -1,12 +1,18 @@
 """The few numbers that must outlive the rows that they count."""
 
-from edgeadapt.store.database import Database
+from edgeadapt.store.database import Database, scalar
 
+END_S = "end_s"
+"""How far along the timeline anything has been written."""
 RAW_BYTES = "raw_bytes"
 
 
 def seq_counter(sensor: str) -> str:
     return f"seq:{sensor}"
+
+
+def read_counter(db: Database, name: str) -> int:
+    return scalar(db, "SELECT value FROM counters WHERE name = ?", name)
 
 
 def read_counters(db: Database) -> dict[str, int]:

@@ -11,9 +11,9 @@ from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.store.chunks import Chunk, chunk_rows, decode_chunk
 from edgeadapt.store.database import Database, reading
 from edgeadapt.store.export_text import COLUMNS, RowWriter, header_line, signal_lines, word
+from edgeadapt.store.motion import scale_source
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.summary import scale_source
 from edgeadapt.store.timeline import Stretch, Timeline, least_trusted
 from edgeadapt.store.wearings import (
     ActivityNames,

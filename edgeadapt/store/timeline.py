@@ -11,7 +11,8 @@ from dataclasses import dataclass
 from typing import Literal
 
 from edgeadapt.store.clock import ClockReading
-from edgeadapt.store.database import Database, scalar
+from edgeadapt.store.counters import END_S, read_counter
+from edgeadapt.store.database import Database
 
 ClockState = Literal["set", "corrected", "unset"]
 """corrected: recorded before the clock was set, and dated afterwards, in the same boot."""
@@ -70,7 +71,7 @@ def follow_clock(db: Database, clock: ClockReading) -> float:
     state = "set" if clock.is_set else "unset"
     last = db.execute("SELECT * FROM clocks ORDER BY start_s DESC LIMIT 1").fetchone()
     if last is None or last["boot_id"] != clock.boot_id:
-        used_s = scalar(db, "SELECT value FROM counters WHERE name = 'end_s'")
+        used_s = read_counter(db, END_S)
         ahead_s = max(used_s, last["start_s"] if last else 0) + 1 - booted_unix_s
         # Whole minutes, so that roll-ups fall on the minutes of the calendar.
         start_s = boot_s = booted_unix_s + 60 * max(0, math.ceil(ahead_s / 60))

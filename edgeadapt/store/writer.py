@@ -10,8 +10,8 @@ from pathlib import Path
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store import database
 from edgeadapt.store.clock import ClockReading
-from edgeadapt.store.counters import RAW_BYTES, add_to_counter
-from edgeadapt.store.database import Database, scalar
+from edgeadapt.store.counters import RAW_BYTES, add_to_counter, read_counter
+from edgeadapt.store.database import Database
 from edgeadapt.store.resume import close_abandoned
 from edgeadapt.store.settings import StoreSettings
 from edgeadapt.store.timeline import follow_clock
@@ -97,8 +97,7 @@ class Writer:
 
 def make_room(db: Database, settings: StoreSettings) -> bool:
     """Whether raw samples may be stored, after dropping the oldest if that was chosen."""
-    raw_bytes = scalar(db, "SELECT value FROM counters WHERE name = ?", RAW_BYTES)
-    excess = raw_bytes - settings.raw_cap_mb * 1e6
+    excess = read_counter(db, RAW_BYTES) - settings.raw_cap_mb * 1e6
     if excess < 0 or settings.at_cap == "stop":
         return excess < 0
     oldest = db.execute(

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
 
+from edgeadapt.store.motion import MEASURED
 from edgeadapt.store.report.markup import Element, tag
-from edgeadapt.store.report.trend import MEASURED
 from edgeadapt.store.summary import Figures
 
 _LEFT, _TOP, _RIGHT, _BOTTOM = 46, 10, 8, 24

@@ -112,7 +112,7 @@ def _tiles(section: Section, has_angles: bool) -> Element:
 def _charts(section: Section, has_angles: bool) -> Iterator[Element]:
     days = section.days
     if has_angles:
-        scales = {"Stated or posed scale": "measured", "Inferred or mixed scale": "inferred"}
+        scales = {"Stated or posed scale": "measured", "Inferred scale": "inferred"}
         title = "Flexion each day, from minimum to maximum, with uncertainty"
         yield _figure("figure.wide", title, range_chart(days), scales)
         counts = {day: {"Repetitions": float(each.repetitions)} for day, each in days.items()}
@@ -169,7 +169,7 @@ def _cells(figures: Figures, has_angles: bool) -> list[str]:
 
 def _wearing(wearing: WearingLine, has_angles: bool, zone: tzinfo | None) -> Element:
     mark = CLOCK_MARKS[wearing.figures.clock]
-    name = f"{wearing.id} · {local(wearing.start, zone):%-d %b, %H:%M}{mark}"
+    name = f"No. {wearing.id} · {local(wearing.start, zone):%-d %b, %H:%M}{mark}"
     cells = _cells(wearing.figures, has_angles)
     notes = [
         f"Calibration {each.id}, {each.model}{', undone' * each.undone}: {each.verdict}"

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator
 
+from edgeadapt.store.motion import BAND_NAMES
 from edgeadapt.store.report.contents import Report, Section
 from edgeadapt.store.selection import iso
 from edgeadapt.store.sheets import sheet
-from edgeadapt.store.summary import BAND_NAMES, Figures
+from edgeadapt.store.summary import Figures
 
 _FIGURES = (
     *("clock", "wear_s", "missing_share", "repetitions"),

@@ -7,10 +7,13 @@ from typing import Literal
 
 import numpy as np
 
+from edgeadapt.store.motion import MEASURED
 from edgeadapt.store.summary import Figures
 
-MEASURED = ("stated", "posed")
+Verdict = Literal["increased", "decreased", "within_error", "scale_inferred"]
+
 _STANDARD_ERRORS = 2.0
+_ERRORS_IN_UNCERTAINTY = 1.645  # The served uncertainty is meant to hold 90% of true angles.
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,7 +25,7 @@ class Trend:
     change_deg: float
     """Of the fitted line, from the first day to the last."""
     margin_deg: float
-    verdict: Literal["increased", "decreased", "within_error", "scale_inferred"]
+    verdict: Verdict
 
 
 def fit_trend(days: Mapping[date, Figures]) -> Trend | None:
@@ -41,7 +44,7 @@ def fit_trend(days: Mapping[date, Figures]) -> Trend | None:
     if len(fitted) < 2:
         return None
     change_deg, margin_deg = _change_and_margin(fitted)
-    verdict: Literal["increased", "decreased", "within_error", "scale_inferred"]
+    verdict: Verdict
     if fitted is not measured:
         verdict = "scale_inferred"
     elif abs(change_deg) <= margin_deg:
@@ -51,9 +54,9 @@ def fit_trend(days: Mapping[date, Figures]) -> Trend | None:
     return Trend(len(fitted), min(fitted), max(fitted), change_deg, margin_deg, verdict)
 
 
-def range_uncertainty_deg(figures: Figures) -> float:
-    """A range has two ends, each with its own error."""
-    return 2**0.5 * (figures.uncertainty_deg or 0.0)
+def _range_error_deg(figures: Figures) -> float:
+    """One standard error. A wrong scale moves the two ends apart, so their errors add."""
+    return 2 * (figures.uncertainty_deg or 0.0) / _ERRORS_IN_UNCERTAINTY
 
 
 def _change_and_margin(days: Mapping[date, Figures]) -> tuple[float, float]:
@@ -65,7 +68,7 @@ def _change_and_margin(days: Mapping[date, Figures]) -> tuple[float, float]:
     residuals_deg = ranges_deg - ranges_deg.mean() - slope * elapsed
     scatter_deg = np.sqrt(residuals_deg @ residuals_deg / max(len(days) - 2, 1))
     # Days that happen to line up are still no surer than their calibrations.
-    errors_deg = np.maximum([range_uncertainty_deg(each) for each in days.values()], scatter_deg)
+    errors_deg = np.maximum([_range_error_deg(each) for each in days.values()], scatter_deg)
     span = np.ptp(elapsed)
     margin_deg = _STANDARD_ERRORS * np.linalg.norm(weights * errors_deg) * span
     return round(float(slope * span), 1), round(float(margin_deg), 1)

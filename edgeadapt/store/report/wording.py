@@ -1,7 +1,7 @@
 """Figures and verdicts in the words of the printed report."""
 
+from edgeadapt.store.motion import LONGEST_TAIL_S, TAIL_SHARE
 from edgeadapt.store.report.contents import Section
-from edgeadapt.store.summary import LONGEST_TAIL_S, TAIL_SHARE
 
 ABSENT = "\N{EN DASH}"
 CLOCK_MARKS = {"set": "", "corrected": " †", "unset": " ‡"}
@@ -16,9 +16,11 @@ GLOSSARY = {
     "Minimum, maximum": "The angles beyond which the arm spent "
     f"{LONGEST_TAIL_S:g} s in all, or {TAIL_SHARE:.0%} of the time if that is less. A brief "
     "spike does not move them.",
-    "Uncertainty": "The mean of the model's own estimate of its error, for one angle.",
+    "Uncertainty": "The model's own estimate of its error, averaged over the time. About nine "
+    "true angles in ten should lie within it.",
     "Scale": "Stated or posed: the calibration was given real angles. Inferred: it had to assume "
-    "how far the arm moved, so a limited range can read too wide. Mixed: more than one of these.",
+    "how far the arm moved, so a limited range can read too wide. "
+    "Where a day or a wearing has both, its range comes from the stated or posed part alone.",
     "Missing": "The share of the time after calibration with no estimate, from lost samples or "
     "an unusable signal.",
 }

@@ -1,0 +1,51 @@
+"""Reading back what a feed recorded."""
+
+import csv
+import io
+
+from edgeadapt.store.database import reading
+from edgeadapt.store.export import export_csv
+from edgeadapt.store.history import read_history
+from edgeadapt.store.listing import list_wearings
+from edgeadapt.store.report.render import render_report
+from edgeadapt.store.selection import Selection, parse_zone
+
+
+def table(text):
+    lines = io.StringIO(text.removeprefix("\ufeff"))
+    return list(csv.DictReader(line for line in lines if not line.startswith("# ")))
+
+
+def export_text(recorder, **selection):
+    recorder.flush()
+    return b"".join(export_csv(recorder.state_dir, Selection(**selection))).decode()
+
+
+def exported(recorder, **selection):
+    return table(export_text(recorder, **selection))
+
+
+def seqs(recorder, **selection):
+    return [int(row["seq"]) for row in exported(recorder, **selection)]
+
+
+def wearings(recorder):
+    """Oldest first."""
+    recorder.flush()
+    with reading(recorder.state_dir) as db:
+        return list_wearings(db, Selection(), 100)[::-1]
+
+
+def history(recorder, points=100, **selection):
+    recorder.flush()
+    with reading(recorder.state_dir) as db:
+        return read_history(db, Selection(**selection), points, now=0)
+
+
+def report(recorder, kind, zone="UTC", **selection):
+    recorder.flush()
+    return render_report(recorder.state_dir, Selection(**selection), parse_zone(zone), kind)
+
+
+def report_rows(recorder, row, zone="UTC", **selection):
+    return [r for r in table(report(recorder, "csv", zone, **selection)) if r["row"] == row]

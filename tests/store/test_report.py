@@ -1,0 +1,148 @@
+from html.parser import HTMLParser
+
+import numpy as np
+import pytest
+
+from edgeadapt.errors import NotFound
+from tests.store.reading import report, report_rows, wearings
+from tests.support.recording import NOON, Feed, bends
+
+HOSTILE = '=</style><script>alert(1)</script>#/"é 漢字'
+
+
+def wear_daily(pad, highs_deg, wearer="ana", **calibration):
+    for high_deg in highs_deg:
+        pad.open(wearer, **calibration)
+        pad.send(bends(20, 10, high_deg))
+        pad.close()
+        pad.clock.advance(86_400 - 20)
+
+
+def test_figures_of_a_known_wearing(pad, recorder):
+    flexions = np.tile(np.linspace(0, 150, 300, endpoint=False), 10)
+    flexions[5] = 179
+    pad.send(bends(10))
+    pad.open(claims_rows=500)
+    pad.calibrate("activity", classes=["sit", "walk"])
+    pad.send(flexions, classes=np.arange(3000) >= 1000)
+    pad.send(flexions, gap_s=30, classes=1)
+    pad.event("repetition")
+
+    (wearing,) = wearings(recorder)
+    assert (wearing.flexion_min_deg, wearing.flexion_max_deg) == pytest.approx(
+        (1.5, 148.5), abs=0.2
+    )
+    assert (wearing.wear_s, wearing.repetitions, wearing.uncertainty_deg) == (160, 1, 4)
+    assert wearing.missing_share == pytest.approx(0.2, abs=0.001)
+    assert list(wearing.band_s.values()) == [24] * 5
+    assert wearing.activity_s == {"sit": 20, "walk": 100}
+
+
+def test_a_few_bends_in_hours_of_rest_still_give_the_range(pad, recorder):
+    pad.open()
+    pad.send(np.full(50 * 3 * 3600, 15.0), block_rows=50_000)
+    pad.send(bends(80, 15, 120))
+    assert wearings(recorder)[0].flexion_max_deg > 115
+
+
+def test_inferred_and_undone_angles_do_not_widen_a_measured_range(pad, recorder):
+    pad.open(scale_source="inferred")
+    pad.send(bends(60, 0, 150))
+    stated = pad.calibrate(scale_source="stated")
+    pad.send(bends(60, 40, 90))
+    mistaken = pad.calibrate(scale_source="posed")
+    pad.send(bends(60, 0, 170))
+    pad.undo(mistaken)
+    (day,) = report_rows(recorder, "day")
+    assert (float(day["flexion_range_deg"]), day["scale_source"]) == (
+        pytest.approx(50, abs=1),
+        "stated",
+    )
+    assert report_rows(recorder, "wearing")[0]["calibrations"] == f"1 {stated} {mistaken}"
+
+
+def test_days_follow_the_time_zone(pad, recorder, clock):
+    clock.advance(3 * 3600 - 120)  # 23:58 in Tokyo.
+    pad.open()
+    pad.send(bends(119, high=60))
+    pad.event("repetition")
+    pad.send(bends(1, high=60))
+    pad.send(bends(180, high=120))
+    assert [day["day"] for day in report_rows(recorder, "day")] == ["2026-01-01"]
+    days = report_rows(recorder, "day", "Asia/Tokyo")
+    assert [(d["day"], d["wear_s"], d["repetitions"], d["missing_share"]) for d in days] == [
+        ("2026-01-01", "120.0", "1", "0.0"),
+        ("2026-01-02", "180.0", "0", "0.0"),
+    ]
+    assert [round(float(day["flexion_max_deg"])) for day in days] == [60, 120]
+    assert len(report_rows(recorder, "day", "Asia/Tokyo", start=NOON + 3 * 3600)) == 1
+
+
+@pytest.mark.parametrize(
+    ("highs_deg", "scale_source", "verdict"),
+    [
+        ([70, 80, 90, 100, 110], "stated", "increased"),
+        ([110, 100, 90, 80, 70], "posed", "decreased"),
+        ([90, 92, 94, 96, 98], "stated", "within_error"),
+        ([60, 130, 50, 140, 90], "stated", "within_error"),
+        ([70, 80, 90, 100, 110], "inferred", "scale_inferred"),
+    ],
+)
+def test_calibration_error_is_not_read_as_recovery(pad, recorder, highs_deg, scale_source, verdict):
+    wear_daily(pad, highs_deg, scale_source=scale_source)
+    (trend,) = report_rows(recorder, "trend")
+    assert trend["trend_verdict"] == verdict
+    change_deg = 4 * np.polyfit(range(5), highs_deg, 1)[0]
+    assert float(trend["trend_change_deg"]) == pytest.approx(change_deg, abs=0.3)
+    assert ("flexion increased" in report(recorder, "html")) == (verdict == "increased")
+
+
+def test_wearers_and_simulations_are_never_pooled(pad, recorder, clock):
+    wear_daily(pad, [60])
+    wear_daily(pad, [120], "ben")
+    wear_daily(Feed(recorder, clock, simulated=True), [150])
+    assert report_rows(recorder, "trend") == []
+    rows = report_rows(recorder, "day", wearer="ana")
+    assert [row["simulated"] for row in rows] == ["false", "true"]
+    with pytest.raises(NotFound, match="no wearer 'Ana'"):
+        report(recorder, "html", wearer="Ana")
+
+
+class Page(HTMLParser):
+    def __init__(self, html):
+        super().__init__()
+        self.tags, self.texts, self.attributes = [], [], set()
+        self.feed(html)
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.append(tag)
+        self.attributes.update(dict(attrs))
+
+    def handle_data(self, data):
+        self.texts.append(data)
+
+
+def test_users_text_stays_text(recorder, clock):
+    pad = Feed(recorder, clock, HOSTILE)
+    pad.open(HOSTILE)
+    pad.calibrate("activity", classes=[HOSTILE])
+    pad.event("marker", note=HOSTILE)
+    pad.send(bends(10))
+
+    page = Page(report(recorder, "html"))
+    assert "script" not in page.tags
+    assert not page.attributes & {"src", "href"}
+    assert page.tags.count("svg") == 4
+    assert page.texts.count(HOSTILE) == 3
+    (day,) = report_rows(recorder, "day")
+    assert (day["wearer"], day[f"activity_{HOSTILE}_s"]) == (f"'{HOSTILE}", "10.0")
+
+
+def test_a_report_of_little_or_nothing(pad, recorder, clock):
+    assert "No wearing was recorded" in report(recorder, "html")
+    pad.open()
+    imu = Feed(recorder, clock, "imu")
+    imu.open(kind="activity", classes=["sit"])
+    imu.send(bends(10))
+    assert Page(report(recorder, "html")).tags.count("svg") == 1
+    assert [row["missing_share"] for row in report_rows(recorder, "wearing")] == ["0.0", ""]
