@@ -22,7 +22,7 @@ def _full_uuid(given: Any) -> str:
         if re.fullmatch("[0-9a-f]{4}", text):
             text = f"0000{text}-0000-1000-8000-00805f9b34fb"
         return str(UUID(text))
-    except (AttributeError, ValueError):
+    except (AttributeError, TypeError, ValueError):
         raise ValueError('write a UUID in full or as four hex digits, in quotes: "FFE1"') from None
 
 

@@ -1,5 +1,6 @@
 """Filling in what a sensor's entry leaves unsaid, from its preset or its recording."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -42,7 +43,7 @@ def _read_preset(name: str, folder: Path) -> Values:
     try:
         path = find_named(_named_or_path(name, folder), _FOLDER, ".yaml", "sensor preset")
         preset = _spelled_out(read_yaml(path), path.parent)
-    except EdgeAdaptError as error:
+    except (EdgeAdaptError, OSError) as error:
         raise ValueError(str(error)) from None
     if "preset" in preset:
         raise ValueError(f"the preset {path} names another preset; copy those settings into it")
@@ -61,7 +62,8 @@ def _spelled_out(given: Mapping[Any, Any], folder: Path) -> Values:
     for key in ("serial", "replay"):
         section, name = values.get(key), _SHORTHANDS[key]
         if isinstance(section, dict) and isinstance(section.get(name), str | Path):
-            section[name] = folder / Path(section[name]).expanduser()
+            # Path.expanduser raises for an unknown user; this leaves the name as it is.
+            section[name] = folder / os.path.expanduser(section[name])  # noqa: PTH111
     if isinstance(values.get("models"), str):
         values["models"] = [name.strip() for name in values["models"].split(",")]
     if isinstance(values.get("models"), list | tuple):

@@ -1,7 +1,5 @@
 """A table, played over and over as a sensor."""
 
-from collections.abc import Iterator
-
 from edgeadapt.formats.table import iter_table
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.link_config import ReplayConfig
@@ -17,16 +15,14 @@ class ReplaySource(PacedSource):
         # A bad row is refused now, and not when its turn comes an hour from now.
         for _ in iter_table(self._file, self._channels):
             pass
-        self._blocks = self._endless_blocks()
-        self._unplayed: Rows = next(self._blocks)
-
-    def _endless_blocks(self) -> Iterator[Rows]:
-        while True:
-            for table in iter_table(self._file, self._channels):
-                yield table.values
+        self._tables = iter_table(self._file, self._channels)
+        self._unplayed: Rows = next(self._tables).values
 
     def _take(self, count: int) -> Rows:
         if not len(self._unplayed):
-            self._unplayed = next(self._blocks)
+            if (table := next(self._tables, None)) is None:
+                self._tables = iter_table(self._file, self._channels)
+                table = next(self._tables)
+            self._unplayed = table.values
         rows, self._unplayed = self._unplayed[:count].copy(), self._unplayed[count:]
         return rows

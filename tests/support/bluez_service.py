@@ -5,6 +5,7 @@ It owns org.bluez on the bus given as its argument, and takes orders on standard
 
 import asyncio
 import itertools
+import select
 import sys
 import time
 from multiprocessing.connection import Connection
@@ -58,6 +59,8 @@ class Objects:
         return {path: {kind: _variants(values)} for path, (kind, values) in self.tree.items()}
 
     def _signal(self, path, interface, member, signature, body):
+        # dbus-fast drops its connection if a flood of signals fills the socket.
+        select.select([], [self._bus._sock], [])
         self._bus.send(Message.new_signal(path, interface, member, signature, body))
 
 
