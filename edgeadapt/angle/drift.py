@@ -1,0 +1,148 @@
+"""Following baseline drift without mistaking the wearer's movement for it.
+
+Only offsets are followed, never gains, so a range cannot be stretched. There are two kinds of
+evidence. While the arm bends, the floor of the readings should stay where the calibration found
+it; a change counts as drift only if it is gradual, or if the whole movement has shifted and kept
+its size. While the arm is still, a very slow creep counts as drift. Either could be a real change
+in the wearer, so each adds to the doubt.
+"""
+
+import numpy as np
+
+from edgeadapt.angle.profile import EXTREME_SHARE
+from edgeadapt.tracking.estimator import Json
+from edgeadapt.tracking.samples import Rows
+
+SAMPLE_S = 0.1
+TICK_SAMPLES = 20
+TICK_S = SAMPLE_S * TICK_SAMPLES
+
+# Shares of the calibration's summed span.
+_STILL_SWING = 0.15
+_ANCHORING_SWING = 0.3
+_DEAD_BAND = 0.08
+_GRADUAL_STEP = 0.1
+_SAME_SIZE = 0.35
+
+_MEMORY_TICKS = 6
+_MIN_ANCHOR_TICKS = 4
+_CREEP_TICKS = 3
+_MAX_CREEP_SPANS_PER_S = 0.004
+_DOUBT_PER_DRIFT = 0.2
+_UNANCHORED_GRACE_S = 20.0
+_DOUBT_PER_UNANCHORED_S = 0.0002
+_MAX_UNANCHORED_DOUBT = 0.15
+
+
+def tick_rows(rate_hz: float) -> int:
+    return TICK_SAMPLES * round(SAMPLE_S * rate_hz)
+
+
+def tick_samples(readings: Rows) -> Rows:
+    """A tick's rows, averaged down to `TICK_SAMPLES`."""
+    by_sample = readings.reshape(TICK_SAMPLES, -1, readings.shape[1])
+    return by_sample.sum(axis=1) / by_sample.shape[1]
+
+
+def swing_of(samples: Rows) -> Rows:
+    """By channel, and zero for one that is missing."""
+    return np.fmax(np.fmax.reduce(samples) - np.fmin.reduce(samples), 0)
+
+
+class DriftFollower:
+    def __init__(
+        self, floor: Rows, spans: Rows, typical_span: float, snapshot: Json | None = None
+    ) -> None:
+        """`spans` is zero for channels that are left out."""
+        self._floor, self._spans, self._total = floor, spans, float(spans.sum())
+        self._max_creep = _MAX_CREEP_SPANS_PER_S * typical_span * _CREEP_TICKS * TICK_S
+        self._still_swing = _STILL_SWING * max(self._total, typical_span)
+        zeros = np.zeros(len(floor))
+        saved = snapshot or {}
+        self._drift = np.array(saved.get("drift", zeros))
+        self._creep = np.array(saved.get("creep", zeros))
+        self._unanchored_s = float(saved.get("unanchored_s", 0.0))
+        self._moving: list[Rows] = []
+        self._still: list[Rows] = []
+        self._still_level: Rows | None = None
+        self._publish()
+
+    def tick(self, samples: Rows) -> None:
+        self._unanchored_s += TICK_S
+        swing = swing_of(samples).sum()
+        if swing < min(self._still_swing, 0.5 * self._total):
+            self._follow_creep(samples)
+        else:
+            self._still, self._still_level = [], None
+            self._moving = [*self._moving[1 - _MEMORY_TICKS :], samples]
+            if len(self._moving) >= _MIN_ANCHOR_TICKS:
+                self._anchor(np.concatenate(self._moving))
+        self._publish()
+
+    def skip(self, gap_s: float) -> None:
+        self._unanchored_s += gap_s
+        if gap_s > TICK_S:
+            self._still, self._still_level = [], None
+
+    def snapshot(self) -> Json:
+        return {
+            "drift": self._drift.tolist(),
+            "creep": self._creep.tolist(),
+            "unanchored_s": self._unanchored_s,
+        }
+
+    def _follow_creep(self, samples: Rows) -> None:
+        self._still.append(samples)
+        if len(self._still) < _CREEP_TICKS:
+            return
+        level = np.concatenate(self._still).mean(axis=0)
+        if self._still_level is not None:
+            change = np.nan_to_num(level - self._still_level)
+            if np.abs(change).max() < self._max_creep:
+                self._creep = self._creep + change
+        # Movements from before a long rest say nothing of the baseline after it.
+        self._still, self._still_level, self._moving = [], level, []
+
+    def _anchor(self, samples: Rows) -> None:
+        floor = np.sort(samples, axis=0)[int(EXTREME_SHARE * len(samples))]
+        spans = np.fmax(np.fmax.reduce(samples) - floor, 0)
+        if spans.sum() < _ANCHORING_SWING * self._total:
+            return
+        known = self._drift + self._creep
+        floor_step = np.where(spans > 0, floor - self._floor - known, 0)
+        ceiling_step = floor_step + spans - self._spans
+        shared_step = np.clip(ceiling_step, np.minimum(floor_step, 0), np.maximum(floor_step, 0))
+        kept_its_size = np.abs(spans - self._spans).sum() < _SAME_SIZE * self._total
+        is_gradual = np.abs(floor_step) < _GRADUAL_STEP * self._total
+        step = np.where(is_gradual & (floor_step > 0), floor_step, 0)
+        step = np.where(
+            (is_gradual & (floor_step < 0)) | kept_its_size & ~is_gradual, shared_step, step
+        )
+        # A lower floor alone undoes a rise; beyond that it is a straighter arm.
+        undone = np.maximum(floor_step, -np.maximum(known, 0))
+        step = np.where(floor_step < 0, np.minimum(step, undone), step)
+        self._drift, self._creep = known + step, np.zeros_like(known)
+        if kept_its_size or is_gradual.all():
+            self._unanchored_s = 0.0
+
+    def _publish(self) -> None:
+        # Exactly nothing is applied inside the dead band, so that on a wearing without drift the
+        # estimates do not depend on when tracking began.
+        share = np.clip(np.abs(self._drift) / (_DEAD_BAND * self._total) - 1, 0, 1)
+        applied = self._drift * share
+        self.offset: Rows = applied + self._creep
+        unanchored_s = max(0.0, self._unanchored_s - _UNANCHORED_GRACE_S)
+        self.doubt = float(
+            (_DOUBT_PER_DRIFT * np.abs(applied) + np.abs(self._creep)).sum() / self._total
+            + min(_DOUBT_PER_UNANCHORED_S * unanchored_s, _MAX_UNANCHORED_DOUBT)
+        )
+        """As a share of the calibration's range."""
+
+
+def drift_through(smooth: Rows, follower: DriftFollower, rate_hz: float) -> Rows:
+    """The offset that a tracker would apply at each row."""
+    offsets, size = np.zeros_like(smooth), tick_rows(rate_hz)
+    for end in range(size, len(smooth) + 1, size):
+        follower.tick(tick_samples(smooth[end - size : end]))
+        offsets[end : end + size] = follower.offset
+    return offsets

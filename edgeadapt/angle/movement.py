@@ -1,0 +1,85 @@
+"""Finding the movements in unlabelled readings, and the bends among them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.angle.profile import position_along_movement
+from edgeadapt.tracking.samples import Rows
+
+SMOOTHING_S = 0.1
+_BLOCK_S = 0.4
+_LIVELIEST_BLOCKS = 6
+_MOVING_SHARE = 0.25
+_NOISE_SWING_DEVIATIONS = 4.0
+_BEND_SHARE = 0.35
+# The median size of the second difference of white noise, in its standard deviations.
+_MEDIAN_SECOND_DIFFERENCE = 1.652
+
+
+def smoothed(readings: Rows, rate_hz: float) -> Rows:
+    """A centred moving average."""
+    width = max(1, round(SMOOTHING_S * rate_hz))
+    before, after = (
+        readings[:1].repeat(width // 2 + 1, 0),
+        readings[-1:].repeat((width - 1) // 2, 0),
+    )
+    sums = np.cumsum(np.concatenate([before, readings, after]), axis=0)
+    return (sums[width:] - sums[:-width]) / width
+
+
+def noise_deviation(readings: Rows) -> Rows:
+    roughness = np.abs(np.diff(readings, 2, axis=0))
+    middle = len(roughness) // 2
+    return np.partition(roughness, middle, axis=0)[middle] / _MEDIAN_SECOND_DIFFERENCE
+
+
+def find_moving(smooth: Rows, noise: Rows, rate_hz: float) -> NDArray[np.bool_]:
+    """Marks the rows of movements, so that rests of any length do not weigh on a calibration."""
+    width = round(_BLOCK_S * rate_hz)
+    starts = np.arange(0, len(smooth), width)
+    highest = _with_neighbours(np.maximum, np.maximum.reduceat(smooth, starts))
+    lowest = _with_neighbours(np.minimum, np.minimum.reduceat(smooth, starts))
+    noise_swing = _NOISE_SWING_DEVIATIONS * noise / np.sqrt(SMOOTHING_S * rate_hz)
+    swings = np.maximum(highest - lowest - noise_swing, 0).sum(axis=1)
+    lively = np.sort(swings)[-_LIVELIEST_BLOCKS:][0]
+    blocks = _with_neighbours(np.maximum, swings >= _MOVING_SHARE * lively)
+    moving = blocks.repeat(width)[: len(smooth)]
+    # Fabric settles during the first stroke, to a level that it does not return to.
+    strongest = smooth[:, (highest - lowest).sum(axis=0).argmax()]
+    crossings = np.flatnonzero(np.diff(strongest > strongest[moving].mean()))
+    if len(crossings) > 3 and moving[crossings[0] : crossings[-1]].sum() > width:
+        moving[: crossings[0]] = moving[crossings[-1] :] = False
+    return moving
+
+
+def count_bends(smooth: Rows, moving: NDArray[np.bool_]) -> int:
+    """Movements there and back that cover a good part of the whole range."""
+    rows = np.flatnonzero(moving)
+    position = position_along_movement(smooth[rows]).tolist()
+    # The moving rows begin and end in mid-stroke, and those two halves count as strokes.
+    return max(0, len(turning_points(position, _BEND_SHARE)) - 1) // 2
+
+
+def turning_points(values: Sequence[float], least_change: float) -> list[int]:
+    """Alternate troughs and peaks that differ by more than `least_change`."""
+    turns: list[int] = []
+    lowest = highest = direction = 0
+    for row, value in enumerate(values):
+        if value > values[highest]:
+            highest = row
+        elif value < values[lowest]:
+            lowest = row
+        if direction <= 0 and value - values[lowest] > least_change:
+            turns.append(lowest)
+            direction, highest = 1, row
+        elif direction >= 0 and values[highest] - value > least_change:
+            turns.append(highest)
+            direction, lowest = -1, row
+    return [*turns, highest if direction > 0 else lowest] if turns else []
+
+
+def _with_neighbours(extreme: np.ufunc, blocks: Rows) -> Rows:
+    padded = np.concatenate([blocks[:1], blocks, blocks[-1:]])
+    return extreme(extreme(padded[:-2], padded[2:]), blocks)

@@ -1,0 +1,61 @@
+"""What a wearer is asked to do for an angle calibration."""
+
+from itertools import combinations
+
+from edgeadapt.angle.settings import MAX_FLEXION_DEG, MAX_HYPEREXTENSION_DEG
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.tracking.estimator import Request, Step
+
+BENDING_LIMIT_S = 60.0
+MIN_RANGE_DEG = 10.0
+MAX_POSES = 5
+_POSE_COUNTDOWN_S = 3.0
+_POSE_REACTION_S = 0.5
+_POSE_S = 2.0
+
+
+def calibration_steps(request: Request) -> list[Step]:
+    _check(request)
+    extent = "as far as is comfortable"
+    if request.range_deg:
+        extent = "from {:g} to {:g} degrees".format(*request.range_deg)
+    bending = Step(
+        f"Bend and straighten your elbow {extent}, again and again.",
+        BENDING_LIMIT_S,
+        until_enough=True,
+    )
+    return [bending, *map(_pose_step, request.poses_deg)]
+
+
+def _pose_step(flexion_deg: float) -> Step:
+    named = {0.0: "Hold your arm straight.", 90.0: "Hold your elbow at a right angle."}
+    return Step(
+        named.get(flexion_deg, f"Hold your elbow bent by {flexion_deg:g} degrees."),
+        _POSE_S,
+        countdown_s=_POSE_COUNTDOWN_S,
+        reaction_s=_POSE_REACTION_S,
+        label=f"{flexion_deg:g}",
+    )
+
+
+def _check(request: Request) -> None:
+    if request.teach:
+        raise EdgeAdaptError("An angle model cannot be taught activities. Add an activity model.")
+    if request.range_deg and request.poses_deg:
+        raise EdgeAdaptError("A range and poses both set the scale. Give one or the other.")
+    if len(request.poses_deg) > MAX_POSES:
+        raise EdgeAdaptError(f"Give at most {MAX_POSES} poses.")
+    angles_deg = request.range_deg or request.poses_deg
+    for angle_deg in angles_deg:
+        if not -MAX_HYPEREXTENSION_DEG <= angle_deg <= MAX_FLEXION_DEG:
+            raise EdgeAdaptError(
+                f"{angle_deg:g} degrees is not a flexion of the elbow. Give "
+                f"{-MAX_HYPEREXTENSION_DEG:g} to {MAX_FLEXION_DEG:g}, where 0 is a straight arm."
+            )
+    if request.range_deg and request.range_deg[0] > request.range_deg[1]:
+        raise EdgeAdaptError("Put the smaller flexion of the range first; 0 is a straight arm.")
+    if any(abs(one - other) < MIN_RANGE_DEG for one, other in combinations(angles_deg, 2)):
+        raise EdgeAdaptError(
+            f"Angles less than {MIN_RANGE_DEG:g} degrees apart cannot set the scale. "
+            "Give angles further apart."
+        )

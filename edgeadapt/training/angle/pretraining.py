@@ -1,0 +1,234 @@
+"""Supervised pre-training in PyTorch, on a GPU if there is one."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from array_api_compat import torch as xp
+from torch import Tensor
+
+from edgeadapt.angle import network
+from edgeadapt.angle.frozen import as_inputs, stored_name
+from edgeadapt.angle.settings import AngleSettings, Convention, Design
+from edgeadapt.compute.backend import Floats
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.model_file import ModelFile, ModelHeader
+from edgeadapt.training.angle.examples import Wearing, recorded_wearings
+from edgeadapt.training.angle.pieces import Piece, cut_pieces, find_typical_span
+from edgeadapt.training.angle.recipe import Recipe, Schedule
+from edgeadapt.training.angle.recordings import Recording
+from edgeadapt.training.angle.simulation import simulate_wearings
+
+Report = Callable[[str, int, int], None]
+"""Called with a stage's name, its steps done and its steps in all."""
+
+_AUXILIARY_WEIGHT = 0.5
+_ERROR_HEAD_WEIGHT = 0.03
+_TYPICAL_LOG_ERROR = 1.7
+_SMOOTH_ERROR_DEG = 4.0
+_MIN_DEVIATION = 0.03
+_WARM_UP_STEPS = 30
+_FIXED_WEIGHTS = ("fourier.", "descriptor.", "range.")
+
+
+@dataclass(frozen=True, slots=True)
+class TrainingSet:
+    """The windows, or the wearings, lie along the first axis, to be drawn quickly."""
+
+    inputs: Tensor
+    present: Tensor
+    flexion_deg: Tensor
+    wearing: Tensor
+    range_deg: Tensor
+    descriptors: Tensor
+
+    @classmethod
+    def gather(cls, wearings: Sequence[Wearing], device: torch.device) -> "TrainingSet":
+        inputs, present = as_inputs(np.concatenate([each.scaled for each in wearings], axis=2))
+        labels = np.concatenate([each.flexion_deg for each in wearings], axis=1)
+        counts = [each.flexion_deg.shape[1] for each in wearings]
+
+        def tensor(values: Sequence[object] | Floats) -> Tensor:
+            return torch.tensor(np.ascontiguousarray(values, dtype=np.float32), device=device)
+
+        return cls(
+            tensor(inputs.transpose(2, 0, 1)),
+            tensor(present.T),
+            tensor(labels.T),
+            torch.tensor(np.repeat(np.arange(len(wearings)), counts), device=device),
+            tensor([each.range_deg for each in wearings]),
+            tensor([each.descriptor for each in wearings]),
+        )
+
+
+def train_model(
+    recordings: Sequence[Recording],
+    channel_sets: Sequence[Sequence[str]],
+    recipe: Recipe,
+    seed: int = 0,
+    *,
+    convention: Convention = "interior",
+    credit: str = "",
+    report: Report = lambda stage, done, steps: None,
+) -> ModelFile:
+    """A network for each set of channels, in one model."""
+    typical_span = find_typical_span([each.select(channel_sets[-1]) for each in recordings])
+    weights = {}
+    for channels in channel_sets:
+        pieces = cut_pieces([each.select(channels) for each in recordings], typical_span)
+        trained = _train_networks(pieces, recipe, typical_span, seed, report)
+        weights |= {stored_name(len(channels), name): each for name, each in trained.items()}
+    labels = np.concatenate([each.flexion_deg for each in recordings])
+    settings = AngleSettings(
+        **recipe.model_dump(include=set(Design.model_fields)),
+        label_convention=convention,
+        trained_range_deg=(round(np.nanmin(labels), 1), round(np.nanmax(labels), 1)),
+        typical_span=round(typical_span, 12),
+    )
+    header = ModelHeader(
+        kind="angle",
+        channel_sets=[list(channels) for channels in channel_sets],
+        units=recordings[0].signal.units or "counts",
+        rate_hz=max(each.signal.rate_hz for each in recordings),
+        credit=credit,
+        settings=settings.model_dump(mode="json"),
+    )
+    return ModelFile("trained", header, weights)
+
+
+def supervised_loss(
+    weights: dict[str, Tensor], examples: TrainingSet, recipe: Recipe, generator: torch.Generator
+) -> Tensor:
+    """On a random batch. With the squared loss, this is equation 9."""
+    design, schedule = recipe.network, recipe.training
+    drawn = _draw(len(examples.inputs), schedule, generator, examples.inputs.device)
+    wearings = examples.wearing[drawn]
+    range_deg = examples.range_deg[wearings].T
+    context = range_deg.new_zeros(design.input_width + design.head_width, 1)
+    if recipe.prior:
+        descriptors = _noisy(examples.descriptors[wearings].T, weights, schedule, generator)
+        context = network.describe_context(xp, weights, descriptors, range_deg)
+    inputs = examples.inputs[drawn].permute(1, 2, 0).contiguous()
+    outputs = network.regress(xp, design, weights, inputs, examples.present[drawn].T, context)
+    width_deg = range_deg[1] - range_deg[0]
+    errors_deg = range_deg[0] + width_deg * outputs[:-1] - examples.flexion_deg[drawn].T
+    if recipe.loss == "squared":
+        return (errors_deg / width_deg).square().mean()
+    errors_deg = errors_deg.abs()
+    angle_loss = errors_deg[-1].mean() + _AUXILIARY_WEIGHT * errors_deg.mean()
+    return angle_loss / network.DEGREES_PER_UNIT + _error_loss(errors_deg[-1], outputs[-1])
+
+
+def _train_networks(
+    pieces: Sequence[Piece], recipe: Recipe, typical_span: float, seed: int, report: Report
+) -> dict[str, Floats]:
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    wearings: list[Wearing] = []
+    if recipe.fixed_scaling:
+        wearings = recorded_wearings(pieces, recipe.network, recipe.fixed_scaling)
+    elif recipe.simulation:
+        rng = np.random.default_rng(seed)
+        for each in simulate_wearings(pieces, recipe.network, recipe.simulation, typical_span, rng):
+            wearings.append(each)
+            report("Simulating wearings", len(wearings), recipe.simulation.wearings)
+    examples = TrainingSet.gather(wearings, device)
+    generator = torch.Generator().manual_seed(seed)
+    weights = _initial_weights(recipe, examples, generator)
+    learned = [name for name in weights if not name.startswith(_FIXED_WEIGHTS)]
+    if schedule := recipe.prior_training:
+        _optimise(
+            [weights[name] for name in learned if name.startswith("prior")],
+            lambda: _prior_loss(weights, examples, schedule, generator),
+            schedule,
+            len(wearings),
+            lambda done, steps: report("Training the range prior", done, steps),
+        )
+    _optimise(
+        [weights[name] for name in learned if not name.startswith("prior")],
+        lambda: supervised_loss(weights, examples, recipe, generator),
+        recipe.training,
+        len(examples.inputs),
+        lambda done, steps: report("Training the LSTM", done, steps),
+    )
+    if not all(weight.isfinite().all() for weight in weights.values()):
+        raise EdgeAdaptError("Training diverged. Lower the recipe's learning_rate.")
+    return {name: weight.detach().cpu().numpy() for name, weight in weights.items()}
+
+
+def _initial_weights(
+    recipe: Recipe, examples: TrainingSet, generator: torch.Generator
+) -> dict[str, Tensor]:
+    weights = {}
+    for name, shape in network.weight_shapes(recipe, examples.inputs.shape[2]).items():
+        bound = 0.0 if name.endswith(".bias") else shape[-1] ** -0.5
+        weights[name] = (2 * torch.rand(shape, generator=generator) - 1) * bound
+    weights["regressors.bias"][-1] = _TYPICAL_LOG_ERROR
+    if recipe.network.fourier_periods:
+        periods = torch.tensor(recipe.network.fourier_periods)[:, None, None]
+        weights["fourier.frequency"] = 2 * torch.pi / periods
+        # A long period's sine is nearly the reading itself, and is kept about as large.
+        weights["fourier.amplitude"] = (periods / 4).clamp(min=1)
+    if recipe.prior:
+        weights["prior2.bias"][:, 2:] = _TYPICAL_LOG_ERROR
+        weights["descriptor.mean"] = examples.descriptors.mean(dim=0)[:, None]
+        weights["descriptor.deviation"] = examples.descriptors.std(dim=0)[:, None] + _MIN_DEVIATION
+        weights["range.mean"] = examples.range_deg.mean(dim=0)[:, None]
+    return {name: weight.to(examples.inputs.device) for name, weight in weights.items()}
+
+
+def _prior_loss(
+    weights: dict[str, Tensor],
+    examples: TrainingSet,
+    schedule: Schedule,
+    generator: torch.Generator,
+) -> Tensor:
+    drawn = _draw(len(examples.descriptors), schedule, generator, examples.inputs.device)
+    descriptors = _noisy(examples.descriptors[drawn].T, weights, schedule, generator)
+    ends_deg, log_errors = network.infer_range(weights, descriptors)
+    errors_deg = ends_deg - examples.range_deg[drawn].T
+    end_loss = (errors_deg.square() + _SMOOTH_ERROR_DEG**2).sqrt().mean()
+    return end_loss / network.DEGREES_PER_UNIT + _error_loss(errors_deg.abs(), log_errors)
+
+
+def _error_loss(errors_deg: Tensor, log_expected: Tensor) -> Tensor:
+    """The Laplace likelihood, which teaches a network the size of its own errors."""
+    return _ERROR_HEAD_WEIGHT * (log_expected + errors_deg.detach() / log_expected.exp()).mean()
+
+
+def _draw(
+    count: int, schedule: Schedule, generator: torch.Generator, device: torch.device
+) -> Tensor:
+    return torch.randint(count, (schedule.batch,), generator=generator).to(device)
+
+
+def _noisy(
+    descriptors: Tensor, weights: dict[str, Tensor], schedule: Schedule, generator: torch.Generator
+) -> Tensor:
+    noise = torch.randn(descriptors.shape, generator=generator).to(descriptors.device)
+    return descriptors + schedule.descriptor_noise * weights["descriptor.deviation"] * noise
+
+
+def _optimise(
+    parameters: Sequence[Tensor],
+    loss: Callable[[], Tensor],
+    schedule: Schedule,
+    examples: int,
+    report: Callable[[int, int], None],
+) -> None:
+    steps = schedule.step_count(examples)
+    optimiser = torch.optim.AdamW(
+        [each.requires_grad_() for each in parameters],
+        schedule.learning_rate,
+        betas=(0.9, 0.98 if schedule.anneal else 0.999),
+        weight_decay=schedule.weight_decay,
+        fused=True,
+    )
+    for step in range(steps):
+        if schedule.anneal:
+            share = min((step + 1) / _WARM_UP_STEPS, 1, 1.5 * (1 - step / steps))
+            optimiser.param_groups[0]["lr"] = schedule.learning_rate * share
+        optimiser.zero_grad()
+        torch.autograd.backward(loss())
+        optimiser.step()
+        report(step + 1, steps)

@@ -1,0 +1,55 @@
+"""Recordings of a pad with the true angle beside it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from edgeadapt.angle.estimator import check_rate
+from edgeadapt.angle.settings import MAX_HYPEREXTENSION_DEG, Convention
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.table import find_columns, read_table
+from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG
+from edgeadapt.tracking.samples import Rows, Signal
+
+_MAX_IMPOSSIBLE_SHARE = 0.02
+_RADIANS_AT_MOST = 3.2
+
+
+@dataclass(frozen=True, slots=True)
+class Recording:
+    """One wearing."""
+
+    name: str
+    rows: Rows
+    flexion_deg: Rows
+    """NaN where it is not known."""
+    signal: Signal
+
+    def select(self, channels: Sequence[str]) -> "Recording":
+        columns = [self.signal.channels.index(channel) for channel in channels]
+        signal = replace(self.signal, channels=tuple(channels))
+        return replace(self, rows=self.rows[:, columns], signal=signal)
+
+
+def read_recording(path: Path, signal: Signal, label: str, convention: Convention) -> Recording:
+    check_rate(signal.rate_hz)
+    wanted = [*signal.channels, label]
+    if len({name.casefold() for name in find_columns(path, [wanted])}) < len(wanted):
+        raise EdgeAdaptError(f"A column is named twice among {', '.join(wanted)}. Name each once.")
+    values = read_table(path, wanted).values
+    angles = values[:, -1]
+    known = angles[np.isfinite(angles)]
+    if not len(known) or np.abs(known).max() < _RADIANS_AT_MOST:
+        raise EdgeAdaptError(f"{path}: the column {label} holds no angles in degrees. Convert it.")
+    flexion_deg = STRAIGHT_INTERIOR_DEG - angles if convention == "interior" else angles
+    is_impossible = (flexion_deg < -MAX_HYPEREXTENSION_DEG) | (flexion_deg > STRAIGHT_INTERIOR_DEG)
+    if is_impossible.mean() > _MAX_IMPOSSIBLE_SHARE:
+        raise EdgeAdaptError(
+            f"{path}: the column {label} runs from {known.min():g} to {known.max():g}, which is "
+            f"not {convention} angles in degrees. Check --label and --convention."
+        )
+    return Recording(
+        path.stem, values[:, :-1], np.where(is_impossible, np.nan, flexion_deg), signal
+    )

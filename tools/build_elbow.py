@@ -1,0 +1,36 @@
+"""Rebuild the shipped model `elbow` from the public recordings.
+
+python tools/build_elbow.py DATA_FOLDER [--out FILE]
+"""
+
+import argparse
+from pathlib import Path
+
+import torch
+
+from edgeadapt.formats.model_file import write_model
+from edgeadapt.formats.shipped import shipped_path
+from edgeadapt.training.angle.pretraining import train_model
+from edgeadapt.training.angle.public_set import CREDIT, SIX_CHANNELS, TWO_CHANNELS, read_collection
+from edgeadapt.training.angle.recipe import read_recipe
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds elbow/")
+    parser.add_argument("--out", type=Path, default=shipped_path("models/elbow.safetensors"))
+    arguments = parser.parse_args()
+    torch.set_num_threads(1)
+    recordings = [
+        recording
+        for collection in ("flexion", "sports")
+        for recording in read_collection(arguments.data, collection).values()
+    ]
+    channel_sets = [SIX_CHANNELS, TWO_CHANNELS]
+    model = train_model(recordings, channel_sets, read_recipe("default"), credit=CREDIT)
+    write_model(arguments.out, model)
+    print(f"Wrote {arguments.out}, digest {model.digest}.")
+
+
+if __name__ == "__main__":
+    main()
