@@ -56,6 +56,13 @@ class StoredCalibration:
     classes: list[str]
     summary: dict[str, Any]
 
+    @property
+    def lowest_snr_db(self) -> float | None:
+        """Among the channels that it used."""
+        left_out, snr_db = self.summary.get("left_out", ()), self.summary.get("snr_db", {})
+        used = (db for name, db in snr_db.items() if name not in left_out and db is not None)
+        return min(used, default=None)
+
 
 def read_sources(db: Database) -> dict[int, Source]:
     return {

@@ -22,7 +22,7 @@ VALUES = {
 
 @pytest.mark.parametrize("kind", VALUES)
 def test_the_table_reader_gets_back_exactly_what_was_recorded(recorder, clock, tmp_path, kind):
-    signal = Signal(("x", "Time", "угол, 1"), 62.5, "m/s^2")
+    signal = Signal(("=x", "Time", "угол, 1"), 62.5, "m/s^2")
     imu = Feed(recorder, clock, "a,=b", signal)
     imu.open()
     imu.send(np.zeros(400), block_rows=7, raw=VALUES[kind])

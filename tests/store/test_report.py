@@ -146,3 +146,20 @@ def test_a_report_of_little_or_nothing(pad, recorder, clock):
     imu.send(bends(10))
     assert Page(report(recorder, "html")).tags.count("svg") == 1
     assert [row["missing_share"] for row in report_rows(recorder, "wearing")] == ["0.0", ""]
+
+
+def test_the_calibrations_quality_is_that_of_the_channels_it_used(pad, recorder):
+    pad.open(snr_db={"s1": 21.5, "s2": 2.0}, left_out={"s2": "noisy"})
+    pad.send(bends(4))
+    assert report_rows(recorder, "wearing")[0]["calibration_snr_db"] == "21.5"
+    assert "Signal to noise: 22 dB or more." in report(recorder, "html")
+
+
+def test_days_with_an_unset_clock_count_only_for_want_of_others(start, clock):
+    for is_set, highs_deg in ((False, [60, 100]), (True, [90, 91])):
+        clock.reboot(clock.unix_s, is_set)
+        recorder = start()
+        wear_daily(Feed(recorder, clock), highs_deg)
+        (trend,) = report_rows(recorder, "trend")
+        assert float(trend["trend_change_deg"]) == pytest.approx(np.ptp(highs_deg), abs=0.3)
+        recorder.close()

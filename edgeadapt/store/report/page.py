@@ -15,6 +15,7 @@ from edgeadapt.store.report.wording import (
     CLOCK_MARKS,
     CLOCK_NOTES,
     GLOSSARY,
+    calibration_words,
     degrees,
     duration,
     percent,
@@ -171,10 +172,7 @@ def _wearing(wearing: WearingLine, has_angles: bool, zone: tzinfo | None) -> Ele
     mark = CLOCK_MARKS[wearing.figures.clock]
     name = f"No. {wearing.id} · {local(wearing.start, zone):%-d %b, %H:%M}{mark}"
     cells = _cells(wearing.figures, has_angles)
-    notes = [
-        f"Calibration {each.id}, {each.model}{', undone' * each.undone}: {each.verdict}"
-        for each in wearing.calibrations
-    ]
+    notes = map(calibration_words, wearing.calibrations)
     span = len(cells) + 1
     rows = (tag("tr.note", tag("td", note, colspan=span)) for note in notes)
     return tag("tbody.group", _row([name, *cells]), *rows)

@@ -15,7 +15,7 @@ _FIGURES = (
 _COLUMNS = (
     *("row", "wearer", "sensor", "simulated", "day", "wearing", "start", "end"),
     *_FIGURES,
-    *("calibrations", "model", "calibration_verdict"),
+    *("calibrations", "model", "calibration_verdict", "calibration_snr_db"),
     *("trend_change_deg", "trend_margin_deg", "trend_verdict"),
     *(f"band_{name}_s" for name in BAND_NAMES),
 )
@@ -40,15 +40,16 @@ def _rows(report: Report, section: Section) -> Iterator[Row]:
         yield {"row": "day", "day": day} | _cells(figures)
     for wearing in section.wearings:
         in_force = [each for each in wearing.calibrations if not each.undone]
-        latest = {each.kind: each for each in in_force}.values()
+        latest = {each.kind: each for each in in_force}
         yield _cells(wearing.figures) | {
             "row": "wearing",
             "wearing": wearing.id,
             "start": iso(wearing.start, report.zone),
             "end": iso(wearing.end, report.zone),
             "calibrations": " ".join(str(each.id) for each in wearing.calibrations),
-            "model": " ".join(each.model for each in latest),
-            "calibration_verdict": " ".join(each.verdict for each in latest),
+            "model": " ".join(each.model for each in latest.values()),
+            "calibration_verdict": " ".join(each.verdict for each in latest.values()),
+            "calibration_snr_db": latest["angle"].lowest_snr_db if "angle" in latest else None,
         }
     if trend := section.trend:
         yield {

@@ -1,6 +1,6 @@
 """How the range of flexion changed across days, and whether calibration error explains it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal
@@ -29,29 +29,32 @@ class Trend:
 
 
 def fit_trend(days: Mapping[date, Figures]) -> Trend | None:
-    """A least-squares line through the days whose date is known.
+    """A least-squares line, through the days with a measured scale and a known date if it can.
 
     A label-free calibration has to assume how far its movements went, so a range on an inferred
     scale can follow that assumption and not the arm. Such days never support a verdict.
     """
-    dated = {
-        day: each
-        for day, each in days.items()
-        if each.flexion_range_deg is not None and each.clock != "unset"
-    }
-    measured = {day: each for day, each in dated.items() if each.scale_source in MEASURED}
-    fitted = measured if len(measured) >= 2 else dated
+    fitted = {day: each for day, each in days.items() if each.flexion_range_deg is not None}
     if len(fitted) < 2:
         return None
+    fitted = _preferring(fitted, lambda each: each.scale_source in MEASURED)
+    fitted = _preferring(fitted, lambda each: each.clock != "unset")
     change_deg, margin_deg = _change_and_margin(fitted)
     verdict: Verdict
-    if fitted is not measured:
+    if any(each.scale_source not in MEASURED for each in fitted.values()):
         verdict = "scale_inferred"
     elif abs(change_deg) <= margin_deg:
         verdict = "within_error"
     else:
         verdict = "increased" if change_deg > 0 else "decreased"
     return Trend(len(fitted), min(fitted), max(fitted), change_deg, margin_deg, verdict)
+
+
+def _preferring(
+    days: dict[date, Figures], is_good: Callable[[Figures], bool]
+) -> dict[date, Figures]:
+    good = {day: each for day, each in days.items() if is_good(each)}
+    return good if len(good) >= 2 else days
 
 
 def _range_error_deg(figures: Figures) -> float:

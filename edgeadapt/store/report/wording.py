@@ -2,13 +2,14 @@
 
 from edgeadapt.store.motion import LONGEST_TAIL_S, TAIL_SHARE
 from edgeadapt.store.report.contents import Section
+from edgeadapt.store.wearings import StoredCalibration
 
 ABSENT = "\N{EN DASH}"
 CLOCK_MARKS = {"set": "", "corrected": " †", "unset": " ‡"}
 CLOCK_NOTES = {
     "corrected": "† Recorded before the clock was set. The time was corrected once it had been.",
-    "unset": "‡ Recorded before the clock was set. The date and time may be wrong by any amount, "
-    "so the day is left out of the trend.",
+    "unset": "‡ Recorded before the clock was set. The date and time may be wrong by any amount. "
+    "The trend leaves such days out, if two others remain.",
 }
 BAND_LABELS = ("under 30°", "30° to 60°", "60° to 90°", "90° to 120°", "over 120°")
 GLOSSARY = {
@@ -41,11 +42,19 @@ def duration(seconds: float) -> str:
     return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
 
 
+def calibration_words(calibration: StoredCalibration) -> str:
+    undone = ", undone" if calibration.undone else ""
+    words = [f"Calibration {calibration.id}, {calibration.model}{undone}: {calibration.verdict}"]
+    if (snr_db := calibration.lowest_snr_db) is not None:
+        words.append(f"Signal to noise: {snr_db:.0f} dB or more.")
+    return " ".join(words)
+
+
 def trend_words(section: Section) -> tuple[str, str]:
     """A headline, and the reasoning under it."""
     trend = section.trend
     if trend is None:
-        return "No trend yet", "It takes two days with angles, recorded with the clock set."
+        return "No trend yet", "It takes two days with angles."
     change = degrees(trend.change_deg, "+" if trend.change_deg >= 0 else "")
     fit = (
         f"{change} ± {degrees(trend.margin_deg)} from {trend.first:%-d %b} to "
