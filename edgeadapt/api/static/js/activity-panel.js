@@ -11,13 +11,16 @@ export function createActivityPanel(trails, actions) {
   const [confidence, trueActivity] = [h("b"), h("span", { class: "key truth" })];
   const value = h("div", { class: "value" }, name, confidence);
   const laneList = h("div", { class: "lanes" });
-  const keys = [h("span", { class: "key estimate" }, `Recognised, last ${TRAIL_S} s`), trueActivity];
+  const keys = [
+    h("span", { class: "key estimate" }, `Recognised, last ${TRAIL_S} s`),
+    trueActivity,
+  ];
   const element = h(
     "section",
     { class: "panel activity" },
     h("div", { class: "now" }, h("div", { class: "readout" }, value, noValue.element)),
-    h("div", { class: "lately" }, h("p", { class: "keys" }, keys), laneList),
     actions,
+    h("div", { class: "lately" }, h("p", { class: "keys" }, keys), laneList),
   );
   let lanes = [];
 
@@ -25,7 +28,10 @@ export function createActivityPanel(trails, actions) {
     const names = [...(model.calibration?.classes ?? []), "unknown"];
     if (names.join("\n") === lanes.map((lane) => lane.name).join("\n")) return;
     lanes = names.map(createLane);
-    setChildren(laneList, lanes.map((lane) => lane.elements));
+    setChildren(
+      laneList,
+      lanes.map((lane) => lane.elements),
+    );
   }
 
   function draw(now) {

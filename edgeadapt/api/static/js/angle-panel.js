@@ -30,8 +30,8 @@ export function createAnglePanel(trails, actions) {
     "section",
     { class: "panel angle" },
     h("div", { class: "now" }, h("div", { class: "readout" }, value, noValue.element), arm.element),
-    h("div", { class: "lately" }, h("p", { class: "keys" }, keys), plot, repetitions.element),
     actions,
+    h("div", { class: "lately" }, h("p", { class: "keys" }, keys), plot, repetitions.element),
   );
 
   function draw(now) {
@@ -46,7 +46,7 @@ export function createAnglePanel(trails, actions) {
     noValue.show(state);
     value.hidden = state !== "ok";
     setText(flexion, degrees(flexionDeg));
-    setText(doubt, uncertaintyDeg == null ? "flexion" : `± ${degrees(uncertaintyDeg)} flexion`);
+    setText(doubt, `Flexion, ± ${degrees(uncertaintyDeg)}`);
     setText(scale, SCALE_SOURCES[reading?.scale_source] ?? "");
     trueFlexion.hidden = !truth.latest;
     setText(trueFlexion, `True angle ${degrees(trueDeg)}`);
@@ -58,7 +58,7 @@ export function createAnglePanel(trails, actions) {
 }
 
 function createFlexionChart(element) {
-  const edge = line("accent", { width: 0 });
+  const edge = line("accent", { width: 0, auto: false });
   return createLiveChart(element, {
     series: [edge, edge, line("accent", { width: 2.5 }), line("truth", { width: 1.5 })],
     bands: [{ series: [1, 2], fill: colour("accent-veil") }],

@@ -22,7 +22,10 @@ const ANGLE_METHODS = {
   poses: {
     title: "Held poses",
     help: "Also hold two known angles, which pins the scale. Choose ones that you can reach.",
-    fields: [["First pose (°)", 0], ["Second pose (°)", 90]],
+    fields: [
+      ["First pose (°)", 0],
+      ["Second pose (°)", 90],
+    ],
     request: (degrees) => ({ poses_deg: degrees }),
   },
 };
@@ -42,7 +45,10 @@ export function askToTeach(sensor) {
     hint("Your own names, with commas between them. You will be asked to show each in turn."),
   ];
   ask(sensor, "activity", `Teach ${sensor.name}`, fields, ({ names }) => {
-    const teach = names.split(/[,，、،]/).map((name) => name.trim()).filter(Boolean);
+    const teach = names
+      .split(/[,，、،]/)
+      .map((name) => name.trim())
+      .filter(Boolean);
     if (!teach.length) throw new Error("Name the activities, such as: walk, sit.");
     return { teach };
   });
@@ -79,7 +85,9 @@ function angleMethods() {
   // A disabled fieldset is hidden, is not validated and gives no values.
   const onchange = () => {
     for (const choice of choices) {
-      choice.querySelector("fieldset")?.toggleAttribute("disabled", !choice.querySelector(":checked"));
+      choice
+        .querySelector("fieldset")
+        ?.toggleAttribute("disabled", !choice.querySelector(":checked"));
     }
   };
   return h("div", { role: "radiogroup", "aria-label": "Method", onchange }, choices);

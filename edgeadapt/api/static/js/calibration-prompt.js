@@ -24,24 +24,34 @@ export async function followCalibration(status, startAgain) {
     reporting(async () => void followCalibration(await startAgain(), startAgain));
   };
   const canRetry = startAgain && status.state === "refused";
-  setChildren(dialog, verdict(status, () => dialog.close(), canRetry && retry));
+  setChildren(
+    dialog,
+    verdict(status, () => dialog.close(), canRetry && retry),
+  );
   dialog.querySelector(".primary").focus();
 }
 
 export function createPromptStrip() {
   let current;
-  const [text, progress] = [h("span", { dir: "auto" }), h("progress")];
+  const [phase, instruction] = [h("small"), h("b", { dir: "auto" })];
+  const [text, progress] = [h("p", {}, phase, instruction), h("div", { class: "bar" })];
   const enlarge = button("Enlarge", () => followCalibration(current));
-  const actions = h("div", { class: "actions" }, enlarge, button("Cancel", () => cancel(current)));
+  const actions = h(
+    "div",
+    { class: "actions" },
+    enlarge,
+    button("Cancel", () => cancel(current)),
+  );
   const element = h("div", { class: "prompt-strip", hidden: true }, text, actions, progress);
 
   function show(status) {
     current = status;
     element.hidden = !status;
     if (!status) return;
-    const { heading, instruction, figure, unit } = describe(status);
-    setText(text, `${heading}: ${instruction}${figure === "" ? "" : ` (${figure} ${unit})`}`);
-    progress.value = status.progress;
+    const shown = describe(status);
+    setText(phase, shown.unit ? `${shown.heading} · ${shown.figure} ${shown.unit}` : shown.heading);
+    setText(instruction, shown.instruction);
+    progress.style.setProperty("--to", `${100 * status.progress}%`);
   }
 
   return { element, show };
@@ -59,7 +69,8 @@ function lost(status, error) {
 
 function describe({ prompt, progress }) {
   const idle = { figure: "", unit: "", share: null };
-  if (!prompt) return { ...idle, phase: "computing", heading: "Adapting", instruction: "One moment" };
+  if (!prompt)
+    return { ...idle, phase: "computing", heading: "Adapting", instruction: "One moment" };
   const { phase, text: instruction, step, steps, bends } = prompt;
   if (phase === "waiting") return { ...idle, phase, heading: "Waiting", instruction };
   const place = steps > 1 ? `, ${step} of ${steps}` : "";
@@ -85,7 +96,12 @@ function createPromptView(onCancel) {
     "div",
     {},
     [heading, instruction],
-    h("div", { class: "gauges" }, h("div", { class: "ring", role: "timer" }, ring, figure, unit), pose),
+    h(
+      "div",
+      { class: "gauges" },
+      h("div", { class: "ring", role: "timer" }, ring, figure, unit),
+      pose,
+    ),
     [advice, button("Cancel", onCancel)],
   );
 

@@ -27,7 +27,7 @@ export function axis(options = {}) {
 
 /** Never tighter than a healthy elbow's range, so that a small range looks small. */
 export const FLEXION_SCALE = {
-  range: (_, low, high) => [Math.min(0, low ?? 0), Math.max(150, high ?? 0)],
+  range: (_, low, high) => [Math.min(-5, low ?? 0), Math.max(160, high ?? 0)],
 };
 export const FLEXION_AXIS = axis({
   incrs: [30, 60, 90],
@@ -39,7 +39,11 @@ export const FLEXION_AXIS = axis({
 export function createChart(element, options) {
   const size = () => ({ width: element.clientWidth, height: element.clientHeight });
   const defaults = { ...size(), legend: { show: false }, padding: [10, 14, 0, 0] };
-  const chart = new uPlot({ ...defaults, ...options }, options.series.map(() => []), element);
+  const chart = new uPlot(
+    { ...defaults, ...options },
+    options.series.map(() => []),
+    element,
+  );
   const resizes = new ResizeObserver(() => element.clientWidth && chart.setSize(size()));
   const repaint = () => chart.redraw();
   resizes.observe(element);

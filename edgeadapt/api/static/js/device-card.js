@@ -14,19 +14,21 @@ export function createDeviceCard() {
     Recorded: ({ status }) => megabytes(status?.store.size_mb),
     "Running for": ({ status }) => duration(status?.uptime_s),
   });
-  const element = h(
-    "section",
-    { class: "card device" },
-    h("h2", {}, "Device"),
-    [board, problems, facts.element],
-  );
+  const element = h("section", { class: "card device" }, h("h2", {}, "Device"), [
+    board,
+    problems,
+    facts.element,
+  ]);
 
   /** With no arguments, shows that nothing is known. */
   function show(status, resources) {
     facts.show({ status, resources });
     if (status) setText(board, `${resources.board} · edgeadapt ${status.version}`);
     const texts = status ? problemsOf(status, resources) : [];
-    setChildren(problems, texts.map((text) => h("p", { class: "notice" }, text)));
+    setChildren(
+      problems,
+      texts.map((text) => h("p", { class: "notice" }, text)),
+    );
   }
 
   return { element, show };

@@ -29,7 +29,12 @@ export function openForm({ title, fields, submitLabel, onSubmit }) {
 
   // The heading takes the focus, or a phone's keyboard would cover the choices.
   const heading = h("h2", { tabindex: -1 }, title);
-  const actions = h("div", { class: "actions" }, button("Close", () => dialog.close()), submit);
+  const actions = h(
+    "div",
+    { class: "actions" },
+    button("Close", () => dialog.close()),
+    submit,
+  );
   const form = h("form", { onsubmit, autocomplete: "off" }, heading, fields, problem, actions);
   const dialog = openDialog(title, "form", form);
 }

@@ -29,7 +29,11 @@ export function fact(label, value = "") {
 
 /** Facts that change: `rows` maps each label to a function that words its value. */
 export function liveFacts(rows) {
-  const element = h("dl", { class: "facts" }, Object.keys(rows).map((label) => fact(label)));
+  const element = h(
+    "dl",
+    { class: "facts" },
+    Object.keys(rows).map((label) => fact(label)),
+  );
   const cells = element.querySelectorAll("dd");
   const show = (source) =>
     Object.values(rows).forEach((word, index) => setText(cells[index], word(source)));

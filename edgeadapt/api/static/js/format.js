@@ -14,7 +14,7 @@ export const percent = (share) => quantity(share == null ? null : 100 * share, "
 export const count = (number, noun) => `${quantity(number)} ${noun}${number === 1 ? "" : "s"}`;
 
 export function megabytes(size) {
-  return size >= 1024 ? quantity(size / 1024, " GB", 1) : quantity(size, " MB");
+  return size >= 1024 ? quantity(size / 1024, " GB", 1) : quantity(size, " MB", size < 10 ? 1 : 0);
 }
 
 export function duration(seconds) {

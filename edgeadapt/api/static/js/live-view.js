@@ -80,7 +80,10 @@ export class LiveView {
     this.#layout = layout;
     for (const card of this.#cards.values()) card.destroy();
     this.#cards = new Map(sensors.map((sensor) => [sensor.name, new SensorCard(sensor)]));
-    setChildren(this.#sensorList, [...this.#cards.values()].map((card) => card.element));
+    setChildren(
+      this.#sensorList,
+      [...this.#cards.values()].map((card) => card.element),
+    );
   }
 
   #draw(frameMs) {

@@ -57,7 +57,12 @@ function fields(schema) {
 
 function row(name, schema, isRequired) {
   const fallback = schema.default == null ? "" : `, by default ${JSON.stringify(schema.default)}`;
-  const type = h("span", { class: "muted" }, typeOf(schema), !isRequired && `; optional${fallback}`);
+  const type = h(
+    "span",
+    { class: "muted" },
+    typeOf(schema),
+    !isRequired && `; optional${fallback}`,
+  );
   const about = schema.description && h("p", {}, prose(schema.description));
   return h("tr", {}, h("th", {}, h("code", {}, name)), h("td", {}, type, about, fields(schema)));
 }
@@ -91,5 +96,10 @@ function trial(path, parameters) {
   const inputs = parameters.map(({ name, required }) =>
     h("input", { name, required, placeholder: name, "aria-label": name }),
   );
-  return h("form", { class: "actions", onsubmit }, inputs, h("button", { class: "button" }, "Try it"));
+  return h(
+    "form",
+    { class: "actions", onsubmit },
+    inputs,
+    h("button", { class: "button" }, "Try it"),
+  );
 }

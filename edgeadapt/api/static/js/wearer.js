@@ -16,7 +16,10 @@ export function wearerField(current) {
   reporting(async () => {
     const wearers = await get("v1/wearers");
     const latest = wearers.sort((a, b) => b.last - a.last).slice(0, MAX_SUGGESTIONS);
-    setChildren(known, latest.map(({ wearer }) => button(wearer, () => choose(wearer), "wearer")));
+    setChildren(
+      known,
+      latest.map(({ wearer }) => button(wearer, () => choose(wearer), "wearer")),
+    );
   });
   return h("div", {}, label, known);
 }

@@ -13,7 +13,10 @@ export function createWearingList(wearer) {
   const days = h("div", { class: "days" });
   const older = button("Show older", () => reporting(loadMore));
   const filter = h("select", { "aria-label": "Wearer" });
-  const everything = downloadLink("Export all their data", address("v1/wearers/export", { wearer }));
+  const everything = downloadLink(
+    "Export all their data",
+    address("v1/wearers/export", { wearer }),
+  );
   const actions = h("div", { class: "actions" }, reportLinks({ wearer }), wearer && everything);
   const heading = h("header", { class: "page-heading" }, h("h1", {}, "Wearings"), filter, actions);
   let wearings = [];
@@ -30,7 +33,9 @@ export function createWearingList(wearer) {
 
   async function loadWearers() {
     const names = (await get("v1/wearers")).map((each) => each.wearer);
-    const options = names.map((name) => h("option", { value: name, selected: name === wearer }, name));
+    const options = names.map((name) =>
+      h("option", { value: name, selected: name === wearer }, name),
+    );
     setChildren(filter, h("option", { value: "" }, "All wearers"), options);
   }
 
@@ -89,7 +94,13 @@ function range(wearing) {
 }
 
 function activities(wearing) {
-  const longest = Object.entries(wearing.activity_s).sort((a, b) => b[1] - a[1]).slice(0, 3);
+  const longest = Object.entries(wearing.activity_s)
+    .sort((a, b) => b[1] - a[1])
+    .slice(0, 3);
   const parts = longest.map(([name, seconds]) => [h("bdi", {}, name), ` ${duration(seconds)}`]);
-  return h("small", { class: "summary" }, parts.map((part, index) => [index > 0 && " · ", part]));
+  return h(
+    "small",
+    { class: "summary" },
+    parts.map((part, index) => [index > 0 && " · ", part]),
+  );
 }

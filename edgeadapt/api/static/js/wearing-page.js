@@ -19,7 +19,7 @@ export function createWearingPage(id) {
       const wearing = await get(`v1/wearings/${id}`);
       if (!element.isConnected) return;
       chart?.destroy();
-      chart = wearing.flexion_min_deg == null ? null : createWearingChart(wearing);
+      chart = createWearingChart(wearing);
       const columns = h("div", { class: "columns" }, activities(wearing), events(wearing));
       setChildren(element, back, heading(wearing, load), figures(wearing), chart?.element, columns);
     } catch (error) {
@@ -76,7 +76,7 @@ function activities(wearing) {
   if (!times.length) return null;
   const rows = times.map(([name, seconds]) => [
     h("bdi", {}, name),
-    h("div", { class: "bar", style: `--from: 0%; --to: ${(100 * seconds) / times[0][1]}%` }),
+    h("div", { class: "bar", style: `--to: ${(100 * seconds) / times[0][1]}%` }),
     h("small", {}, duration(seconds)),
   ]);
   const table = h("div", { class: "activity-times" }, rows);
@@ -93,7 +93,8 @@ function events({ calibrations, markers, end, end_reason }) {
     })),
     ...markers.map(({ time, note }) => ({ time, text: `Marker: ${note}`, tone: "marker" })),
   ].sort((a, b) => a.time - b.time);
-  if (end_reason) entries.push({ time: end, text: `Ended: ${END_REASONS[end_reason] ?? end_reason}` });
+  if (end_reason)
+    entries.push({ time: end, text: `Ended: ${END_REASONS[end_reason] ?? end_reason}` });
   const items = entries.map(({ time, text, detail, tone }) => {
     const small = [clockTime(time, "medium"), detail].filter(Boolean).join(" · ");
     return h("li", { "data-tone": tone }, h("span", {}, text), h("small", {}, small));
