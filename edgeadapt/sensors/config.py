@@ -8,6 +8,7 @@ from pydantic import (
     BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
+    StringConstraints,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -22,11 +23,18 @@ from edgeadapt.tracking.samples import Signal
 
 MAX_RATE_HZ = 10_000
 
+PlainName = Annotated[
+    str,
+    StringConstraints(
+        strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"
+    ),
+]
+
 
 class SensorConfig(Settings):
     model_config = Settings.model_config | {"coerce_numbers_to_str": True}
 
-    name: str = Field(min_length=1, max_length=64)
+    name: PlainName
     preset: str | None = None
 
     ble: BleConfig | None = None
@@ -47,7 +55,7 @@ class SensorConfig(Settings):
     mains_hz: float = Field(default=50.0, ge=45, le=65)
 
     models: Names = Field(default_factory=lambda: ["elbow"])
-    wearer: str | None = Field(default=None, min_length=1)
+    wearer: PlainName | None = None
 
     @model_validator(mode="wrap")
     @classmethod

@@ -16,9 +16,11 @@ _MAX_BLOCK_S = 1.0
 class PacedSource(ABC):
     def __init__(self, config: SensorConfig, first_seq: int, speed: float = 1.0) -> None:
         self.status = SourceStatus()
+        self.speed = speed
+        """Times real time. It may be changed while the source runs."""
         self._name = config.name
         self._first_seq = first_seq
-        self._period_s = 1 / (config.rate_hz * speed)
+        self._rate_hz = config.rate_hz
         self._max_rows = round(_MAX_BLOCK_S * config.rate_hz)
 
     @abstractmethod
@@ -28,17 +30,18 @@ class PacedSource(ABC):
     async def run(
         self, deliver: Callable[[SampleBlock], None], on_link: Callable[[], None]
     ) -> None:
-        status, period_s = self.status, self._period_s
-        status.measured_rate_hz = 1 / period_s
+        status = self.status
         LinkReporter(self._name, status, on_link).report("streaming")
-        origin_s = time.monotonic() - status.samples * period_s
+        last_sample_s = time.monotonic()
         while True:
-            now_s = time.monotonic()
-            due = int((now_s - origin_s) / period_s) + 1 - status.samples
+            status.measured_rate_hz = self._rate_hz * self.speed
+            now_s, period_s = time.monotonic(), 1 / status.measured_rate_hz
+            due = int((now_s - last_sample_s) / period_s)
             if due > 0:
-                rows = self._take(min(due, self._max_rows))
-                seq, time_s = self._first_seq + status.samples, origin_s + status.samples * period_s
+                rows, seq = self._take(min(due, self._max_rows)), self._first_seq + status.samples
+                block = SampleBlock(rows, seq, last_sample_s + period_s, period_s, now_s)
+                last_sample_s = block.last_time_s
                 status.samples += len(rows)
                 due -= len(rows)
-                deliver(SampleBlock(rows, seq, time_s, period_s, now_s))
+                deliver(block)
             await asyncio.sleep(0 if due > 0 else _TICK_S)

@@ -16,12 +16,12 @@ FULL_FLEXION_DEG = 140.0
 OFF_THE_ARM_S = 3.0
 
 # Positions round the arm, where 1 is as far as the pad is ever turned to either side.
-_PAD_TURNS = (0.0, 0.9, -0.85, 0.1, 1.0, -0.8)
+_PAD_TURNS = (0.0, 0.9, 0.1, -0.85)
 _SENSOR_PLACES = np.array([-1.0, -0.3, 0.9, 0.0, 0.5, 0.9])
 _SENSOR_REACH = np.array([0.65, 0.8, 0.8, 1.0, 1.0, 1.05])
-_STRETCH_COUNTS_PER_DEG = np.array([0.8, 0.47, 0.22, 0.03, 0.03, 0.92])
+_STRETCH_COUNTS = np.array([116.0, 70.0, 32.0, 4.0, 4.0, 134.0])
 _WRINKLE_COUNTS = np.array([28.0, 0.0, 0.0, 3.0, 4.0, 0.0])
-_WORN_COUNTS = np.array([735.0, 698.0, 718.0, 700.0, 714.0, 718.0])
+_WORN_COUNTS = np.array([732.0, 693.0, 717.0, 700.0, 714.0, 712.0])
 _TIGHTENING_COUNTS = 33.0
 _UNWORN_DROP_COUNTS = 110.0
 _NOISE_COUNTS = 0.7
@@ -70,15 +70,16 @@ class SimulatedPad:
 
     def _put_on(self) -> None:
         nearness = np.exp(-(((next(self._turns) - _SENSOR_PLACES) / _SENSOR_REACH) ** 2))
-        self._stretch = _STRETCH_COUNTS_PER_DEG * nearness
+        self._stretch = _STRETCH_COUNTS * nearness
         self._wrinkle = _WRINKLE_COUNTS * (1 - nearness)
         self._baseline = _WORN_COUNTS + self._motion.uniform(-5, 5, len(_WORN_COUNTS))
 
     def _counts(self, flexion_deg: Rows) -> Rows:
+        bend = flexion_deg / FULL_FLEXION_DEG
         worn = (
             self._baseline
-            + self._stretch * flexion_deg
-            + _TIGHTENING_COUNTS * (flexion_deg / FULL_FLEXION_DEG) ** 4
+            + self._stretch * bend**0.8
+            + _TIGHTENING_COUNTS * bend**3.5
             + self._wrinkle * np.exp(-((flexion_deg / 28) ** 2))
         )
         return np.where(np.isnan(worn), _WORN_COUNTS - _UNWORN_DROP_COUNTS, worn)

@@ -45,6 +45,8 @@ class LinkReporter:
             self._logged.clear()
         if (state, detail) not in self._logged and len(self._logged) < _MAX_LINES_AN_OUTAGE:
             self._logged.add((state, detail))
+            if state != "streaming":
+                self._logged.discard(("streaming", ""))  # Or the log would end on a failure.
             level = logging.WARNING if detail else logging.INFO
             log.log(level, "%s", f"Sensor {self._sensor} is {state}. {detail}".strip())
         status.state, status.detail = state, detail

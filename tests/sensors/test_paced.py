@@ -8,10 +8,13 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.estimators import bind_estimator
+from edgeadapt.formats.model_file import read_model
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.simulated_imu import ACTIVITIES, SimulatedImu
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated_pad import OFF_THE_ARM_S, SimulatedPad
 from edgeadapt.sensors.source import open_source
+from edgeadapt.tracking.estimator import Request
 from tests.sensors.running import in_event_loop, running
 
 
@@ -25,6 +28,16 @@ async def test_a_replay_goes_round_and_never_runs_ahead(tmp_path):
     assert run.status.samples <= 1 + 1000 * (time.monotonic() - started_s)
     np.testing.assert_array_equal(run.rows, np.arange(len(run.rows))[:, None] % 70 + [0, 0.5])
     assert run.links == [("streaming", "")]
+
+
+@in_event_loop
+async def test_the_speed_can_change_in_mid_run():
+    async with running(simulated="imu") as run:
+        for speed in (100, 1):
+            run.source.speed = speed
+            await run.until(lambda s=speed: run.blocks and run.blocks[-1].period_s == 1 / (50 * s))
+    assert run.status.measured_rate_hz == 50
+    np.testing.assert_allclose(run.rows, SimulatedImu().take(len(run.rows))[0])
 
 
 def test_a_bad_row_late_in_a_replay_is_refused_at_once(tmp_path):
@@ -53,6 +66,18 @@ def test_the_pad_holds_an_angle_and_reads_differently_after_a_shift():
     after, flexion_deg = pad.take(300)
     assert flexion_deg[-1] == 90
     assert np.abs(after[-1] - before).max() > 20
+
+
+def test_the_shipped_model_follows_each_wearing_and_sees_the_pad_come_off():
+    signal = SensorConfig(name="test", simulated="pad").signal
+    estimator, pad = bind_estimator(read_model("elbow"), signal), SimulatedPad()
+    for _ in range(4):
+        tracker = estimator.track(estimator.calibrate(pad.take(700)[0], Request(), ()))
+        rows, flexion_deg = pad.take(1000)
+        assert np.abs(tracker.estimate(rows).values[:, 0] - flexion_deg)[50:].mean() < 9
+        pad.shift()
+        while_off = tracker.estimate(pad.take(round(OFF_THE_ARM_S * signal.rate_hz))[0])
+        assert "removed" in [occurrence.kind for occurrence in while_off.occurrences]
 
 
 def test_the_imu_acts_out_what_it_is_asked():
