@@ -1,7 +1,5 @@
 """The FastAPI application."""
 
-import importlib.util
-
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
@@ -11,6 +9,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from edgeadapt import __version__
 from edgeadapt.api.access import AccessControl
+from edgeadapt.api.routes import calibrations, history, live, pages, resources, streams, study
 from edgeadapt.api.schemas import PROBLEMS
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import Busy, EdgeAdaptError, NotFound
@@ -29,12 +28,12 @@ def create_app(daemon: Daemon) -> FastAPI:
         docs_url=None,
         redoc_url=None,
         redirect_slashes=False,
+        # Nothing about a request leaves the machine, whatever the environment says.
+        telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.daemon = daemon
-    for name in ("live", "calibrations", "streams", "history", "study", "resources", "pages"):
-        if importlib.util.find_spec(f"edgeadapt.api.routes.{name}"):
-            module = importlib.import_module(f"edgeadapt.api.routes.{name}")
-            app.include_router(module.router, responses=PROBLEMS)
+    for routes in (live, calibrations, streams, history, study, resources, pages):
+        app.include_router(routes.router, responses=PROBLEMS)
     app.add_exception_handler(EdgeAdaptError, _explain)
     app.add_exception_handler(RequestValidationError, _explain)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)

@@ -3,18 +3,16 @@
 from typing import Annotated, Any, Self
 
 from fastapi import Path, Query
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 
 from edgeadapt.formats.model_file import Kind
+from edgeadapt.sensors.config import PlainName
 from edgeadapt.tracking.estimator import Request
 
 MAX_CLASSES = 32
 MAX_POSES = 4
 
-_Name = StringConstraints(
-    strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"
-)
-Wearer = Annotated[str, _Name]
+Wearer = PlainName
 SensorName = Annotated[
     str | None, Query(max_length=64, description="By default, the first sensor that fits")
 ]
@@ -46,7 +44,7 @@ class CalibrationRequest(Target):
     poses_deg: tuple[_Flexion, ...] = Field(
         (), max_length=MAX_POSES, description="Flexions to hold in turn, such as 0 and 90"
     )
-    teach: tuple[Annotated[str, _Name], ...] = Field(
+    teach: tuple[PlainName, ...] = Field(
         (), max_length=MAX_CLASSES, description="Activities to show in turn"
     )
 

@@ -61,12 +61,16 @@ async def running(config: DaemonConfig) -> AsyncIterator[tuple[Daemon, str]]:
                 work.cancel()
                 watch.cancel()
         except ExceptionGroup as failures:
-            raise failures.exceptions[0] from None
+            raise _first_cause(failures) from None
         finally:
             notify("STOPPING=1")
             daemon.hub.close()
             server.should_exit = True
             await asyncio.wait([http])
+
+
+def _first_cause(error: Exception) -> Exception:
+    return _first_cause(error.exceptions[0]) if isinstance(error, ExceptionGroup) else error
 
 
 async def _fail_with(http: asyncio.Task[None]) -> None:

@@ -5,6 +5,7 @@ import logging
 import time
 from collections import deque
 from concurrent.futures import Executor
+from dataclasses import replace
 from functools import partial
 from typing import Literal
 
@@ -61,7 +62,9 @@ class Sensor:
         self._recorder = recorder
         self._hub = hub
         self._resources = resources
-        next_seq, open_wearing = recorder.attach(self.name, self.signal, config.is_simulated)
+        units = self.signal.units or next(iter(estimators.values())).model.header.units
+        stored_as = replace(self.signal, units=units)
+        next_seq, open_wearing = recorder.attach(self.name, stored_as, config.is_simulated)
         self.source = open_source(config, next_seq)
         self.life = LifeCycle(self.name, estimators, self.emit, recorder.next_id, config.wearer)
         self.readings = Readings(self.life, self.source, config.is_simulated)

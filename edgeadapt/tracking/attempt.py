@@ -7,7 +7,14 @@ from typing import Literal
 import numpy as np
 
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.tracking.estimator import Calibration, Estimator, Example, Request, Tracker
+from edgeadapt.tracking.estimator import (
+    Calibration,
+    Estimator,
+    Example,
+    Occurrence,
+    Request,
+    Tracker,
+)
 from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.samples import Rows, SampleBlock
 
@@ -20,6 +27,8 @@ class Adapted:
     calibration: Calibration
     tracker: Tracker
     """Has seen the calibration's rows, and none after them."""
+    channel_faults: Sequence[Occurrence]
+    """What the tracker found in those rows."""
 
 
 @dataclass
@@ -75,4 +84,5 @@ class Attempt:
             raise CalibrationRefused(
                 "The sensor moved or came off during the calibration. Fasten it and try again."
             )
-        return Adapted(calibration, tracker)
+        faults = [each for each in warm_up.occurrences if each.kind == "channel"]
+        return Adapted(calibration, tracker, faults)

@@ -152,11 +152,15 @@ class LifeCycle:
         self.taken_off, self._retry_s = False, FIRST_RETRY_S
         self._recent[record.kind].clear()
         self._emit(record)
+        if record.kind == "angle":
+            wearing.unusable_channels.clear()
+        for fault in adapted.channel_faults:
+            self._note(fault, now_s)
         # These rows were served, or null, when they came; only a change of fit in them matters.
         for block in attempt.later_blocks:
             for occurrence in accepted.estimate(block).occurrences:
                 if occurrence.kind != "repetition":
-                    self._note(occurrence, block)
+                    self._note(occurrence, block.time_s(occurrence.row))
 
     def give_up(
         self,
@@ -208,10 +212,10 @@ class LifeCycle:
             )
         )
         for occurrence in estimates.occurrences:
-            self._note(occurrence, block)
+            self._note(occurrence, block.time_s(occurrence.row))
 
-    def _note(self, occurrence: Occurrence, block: SampleBlock) -> None:
-        wearing, details, time_s = self.wearing, occurrence.details, block.time_s(occurrence.row)
+    def _note(self, occurrence: Occurrence, time_s: float) -> None:
+        wearing, details = self.wearing, occurrence.details
         if wearing is None:
             return
         if occurrence.kind == "removed" or occurrence.kind == "moved":

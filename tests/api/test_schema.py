@@ -1,0 +1,37 @@
+import subprocess
+import sys
+
+import pytest
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ({"wearer": ""}, "wearer"),
+        ({"range": [0, 90]}, "range: there is no such field"),
+        ({"range_deg": [0, 900]}, "range_deg"),
+        ({"range_deg": [0, 90], "poses_deg": [0, 90]}, "one of"),
+        ({"teach": ["walk", "sit"]}, "activity model"),
+        ({"sensor": "knee"}, "no sensor 'knee'"),
+    ],
+)
+def test_bad_requests_name_the_field(http, body, message):
+    response = http.post("/v1/calibrations", json=body)
+    assert response.is_client_error
+    assert message in response.json()["detail"]
+
+
+def test_generated_requests_cause_no_server_error(daemon, tmp_path):
+    checks = "not_a_server_error,response_schema_conformance"
+    arguments = ["run", f"{daemon.url}/openapi.json", "--checks", checks, "--seed", "1"]
+    arguments += ["--exclude-path", "/v1/stream", "--max-examples", "10"]
+    arguments += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all"]
+    finished = subprocess.run(
+        [sys.executable, "-m", "schemathesis.cli", *arguments],
+        cwd=tmp_path,
+        capture_output=True,
+        text=True,
+        timeout=300,
+    )
+    assert finished.returncode == 0, finished.stdout + finished.stderr
+    assert "passed" in finished.stdout

@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+
+from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.formats.table import read_table
+from edgeadapt.offline import load_model
+from tests.support.daemon import run_cli
+from tests.support.pad_table import CHANNELS, RATE_HZ, bending, resting, write_pad_table
+
+
+def predicted(path, *flags):
+    out = path.with_suffix(".out")
+    run_cli("predict", path, "--rate", RATE_HZ, "--out", out, *flags)
+    return read_table(out, ["flexion_deg", "interior_deg", "repetitions"]).values
+
+
+def test_the_command_and_the_python_interface_agree(tmp_path):
+    rows, true_deg = bending(120)
+    rows[3000:3100] = np.nan
+    flexion_deg, interior_deg, counts = predicted(write_pad_table(tmp_path / "a.csv", rows)).T
+    angles = load_model(channels=CHANNELS, rate_hz=RATE_HZ).calibrate(rows).predict(rows)
+
+    np.testing.assert_allclose(flexion_deg, angles.flexion_deg, atol=0.002)
+    np.testing.assert_allclose(interior_deg, angles.interior_deg, atol=0.002)
+    assert np.isnan(flexion_deg[3050])
+    assert np.nanmean(np.abs(flexion_deg - true_deg)) < 15
+    assert counts[-1] == sum(each.kind == "repetition" for each in angles.occurrences) > 10
+
+
+def test_a_row_depends_on_no_later_row_however_the_file_was_saved(tmp_path):
+    rows = bending(30)[0] + 0.5
+    whole = write_pad_table(tmp_path / "whole.csv", rows)
+    start = write_pad_table(tmp_path / "start.csv", rows[:700])
+    saved = start.read_text().upper().replace(",", ";").replace(".", ",")
+    start.write_text(f"Left elbow\n\n{saved}", encoding="utf-8-sig")
+    expected = predicted(whole)[:700]
+    np.testing.assert_allclose(predicted(start, "--calibrate-on", whole), expected, atol=0.002)
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        ([], "Cannot calibrate on"),
+        (["--out", "FILE"], "would overwrite"),
+        (["--model", "knee"], "no model 'knee'"),
+        (["--model", "FILE"], "not a usable model file"),
+        (["--model", "imu"], "needs --examples"),
+        (["--channels", "r1,r2,r3"], "does not fit the channels"),
+        (["--channels", "r1,r9"], "no header with the columns r1, r9"),
+        (["--range", "90:10"], "smaller flexion first"),
+        (["--rate", "0"], "positive number"),
+    ],
+)
+def test_bad_input_gets_one_message_and_loses_nothing(tmp_path, flags, message):
+    path = write_pad_table(tmp_path / "rest.csv", resting(10))
+    before = path.read_bytes()
+    flags = [path if flag == "FILE" else flag for flag in flags]
+    finished = run_cli("predict", path, "--out", tmp_path / "out.csv", *flags, check=False)
+    assert finished.returncode == 1
+    assert message in finished.stderr
+    assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]
+
+
+def test_the_python_interface_refuses_with_the_reason():
+    model = load_model(channels=CHANNELS, rate_hz=RATE_HZ)
+    with pytest.raises(CalibrationRefused):
+        model.calibrate(resting(10))
+    with pytest.raises(EdgeAdaptError, match=r"shape \(rows, 6\)"):
+        model.calibrate(resting(10).T)
