@@ -72,6 +72,7 @@ class MqttPublisher:
                 level = logging.DEBUG if self.state == "disconnected" else logging.WARNING
                 advice = "Check the broker, and `mqtt` in the config. Retrying."
                 _log.log(level, "MQTT: no connection to %s (%s). %s", broker, error, advice)
+            _stop_if_cancelled()
             self.state = "disconnected"
             await asyncio.sleep(retry_s)
             retry_s = min(2 * retry_s, LONGEST_RETRY_S)
@@ -100,6 +101,7 @@ class MqttPublisher:
                     for sensor in self._sensors:
                         await self._publish_availability(client, sensor, availability)
                         await self._publish_readings(client, sensor)
+                    _stop_if_cancelled()
                     await self._forward_events(client, events)
             finally:
                 # A broker sends the will only for a connection that breaks, not one that closes.
@@ -151,3 +153,11 @@ async def _next_batch(events: Subscription, due_s: float) -> list[bytes]:
         async with asyncio.timeout_at(due_s):
             return await events.next_batch()
     return []
+
+
+def _stop_if_cancelled() -> None:
+    """aiomqtt waits with `wait_for`, which in Python 3.11 loses a cancellation that comes just as
+    the broker answers. The daemon would then never exit."""
+    task = asyncio.current_task()
+    if task and task.cancelling():
+        raise asyncio.CancelledError

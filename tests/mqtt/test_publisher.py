@@ -17,13 +17,6 @@ WEARER, NOTE = "Zoë Secret", "a private note"
 IMU = {"name": "imu", "simulated": "imu"}
 
 
-@pytest.fixture
-def broker(tmp_path):
-    broker = Broker(tmp_path)
-    yield broker
-    broker.stop()
-
-
 def config(broker, sensors, **mqtt):
     return {"sensors": sensors, "mqtt": {"host": "127.0.0.1", "port": broker.port, **mqtt}}
 
