@@ -1,0 +1,118 @@
+"""The demo's story, acted out on a real daemon. Every claim that it makes, it has checked."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager
+from pathlib import Path
+from statistics import fmean
+
+from edgeadapt.daemon.config import DaemonConfig
+from edgeadapt.daemon.demo_wearer import GLANCE_S, SimulatedWearer
+from edgeadapt.daemon.sensor import Sensor
+from edgeadapt.daemon.service import Daemon
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.tracking.estimator import Request
+
+WEARER = "demo"
+ACTIVITIES = ("walk", "sit", "run")
+LESSON_SPEED = 6.0
+WATCH_S = 3.7  # Two of the simulated arm's bends.
+MAX_MEAN_ERROR_DEG = 15.0
+PATIENCE_S = 120.0
+
+
+def demo_config(state_dir: Path, port: int) -> DaemonConfig:
+    sensors = [{"name": name, "simulated": name} for name in ("pad", "imu")]
+    return DaemonConfig.model_validate(
+        {"sensors": sensors, "state_dir": state_dir, "http": {"port": port}}
+    )
+
+
+class Demo:
+    def __init__(self, daemon: Daemon, say: Callable[[str], None]) -> None:
+        self.pad = SimulatedWearer(daemon.sensors["pad"], daemon.hub)
+        self.imu = SimulatedWearer(daemon.sensors["imu"], daemon.hub)
+        self._daemon = daemon
+        self._say = say
+
+    @asynccontextmanager
+    async def acting(self) -> AsyncIterator[None]:
+        """Within this block the wearers follow prompts, whoever asked for them."""
+        tasks = [asyncio.create_task(wearer.run()) for wearer in (self.pad, self.imu)]
+        try:
+            yield
+        finally:
+            for task in tasks:
+                task.cancel()
+
+    async def tell(self) -> None:
+        """Raises `EdgeAdaptError` if the product does not do what the story says."""
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self._tell_of_the_pad())
+                tasks.create_task(self._tell_of_the_imu())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    async def _tell_of_the_pad(self) -> None:
+        sensor = self.pad.sensor
+        self._say("Pad: just put on, so there is no angle. A few bends calibrate it, unlabelled.")
+        await self._calibrate(sensor, Request())
+        self._say(f"Pad: calibrated. {await self._compare_angles()}")
+        self._say("Pad: taken off, and put back on turned round the arm.")
+        self.pad.body.shift()
+        await _until(lambda: sensor.life.wearing is None, "the pad's removal went unnoticed")
+        self._say("Pad: the daemon noticed. The angle is null, not a plausible wrong number.")
+        await _until(lambda: self.pad.body.truth["flexion_deg"] is not None, "the pad stayed off")
+        self._say("Pad: worn again. Nobody presses anything; the arm just goes on bending.")
+        await _until(lambda: sensor.readings.angle()["state"] == "ok", "it did not recalibrate")
+        self._say(f"Pad: it recalibrated by itself. {await self._compare_angles()}")
+
+    async def _tell_of_the_imu(self) -> None:
+        imu = self.imu
+        self._say(f"IMU: being taught {', '.join(ACTIVITIES)} (at {LESSON_SPEED:.0f}x speed).")
+        imu.body.speed = LESSON_SPEED
+        await self._calibrate(imu.sensor, Request(teach=ACTIVITIES))
+        for name in ACTIVITIES:
+            await self._recognise(name)
+        imu.body.speed, imu.routine = 1.0, list(ACTIVITIES)
+        self._say(f"IMU: taught. It then recognised {', '.join(ACTIVITIES)}, each unprompted.")
+
+    async def _calibrate(self, sensor: Sensor, request: Request) -> None:
+        number = (await sensor.calibrate(None, request, WEARER))["id"]
+        life = sensor.life
+        await _until(lambda: not life.attempt or life.attempt.id != number, "calibrating hung")
+        ended = await self._daemon.calibration(number)
+        if ended["state"] != "accepted":
+            raise _failure(f"calibrating {sensor.name} was {ended['state']}. {ended['verdict']}")
+
+    async def _compare_angles(self) -> str:
+        errors_deg = []
+        for _ in range(round(WATCH_S / GLANCE_S)):
+            estimate_deg = self.pad.sensor.readings.angle()["flexion_deg"]
+            true_deg = self.pad.body.truth["flexion_deg"]
+            if estimate_deg is not None and isinstance(true_deg, float):
+                errors_deg.append(abs(estimate_deg - true_deg))
+            await asyncio.sleep(GLANCE_S)
+        if not errors_deg:
+            raise _failure("the calibrated pad gave no angle")
+        if (error_deg := fmean(errors_deg)) > MAX_MEAN_ERROR_DEG:
+            raise _failure(f"the estimate was {error_deg:.1f}° from the true angle, on average")
+        return f"The estimate is {error_deg:.1f}° from the true angle, on average."
+
+    async def _recognise(self, name: str) -> None:
+        self.imu.routine = [name]
+        reading = self.imu.sensor.readings.activity
+        await _until(lambda: reading()["activity"] == name, f"{name} was not recognised")
+
+
+async def _until(condition: Callable[[], bool], otherwise: str) -> None:
+    for _ in range(round(PATIENCE_S / GLANCE_S)):
+        if condition():
+            return
+        await asyncio.sleep(GLANCE_S)
+    raise _failure(otherwise)
+
+
+def _failure(what: str) -> EdgeAdaptError:
+    return EdgeAdaptError(f"The demo's story failed: {what.rstrip('.')}.")

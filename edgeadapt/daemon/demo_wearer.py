@@ -1,0 +1,47 @@
+"""The person inside a simulated sensor, who does as prompted and tells what they really do."""
+
+import asyncio
+import time
+
+from edgeadapt.daemon.hub import Hub
+from edgeadapt.daemon.readings import unix_time
+from edgeadapt.daemon.sensor import Sensor
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.sensors.simulated import SimulatedSource
+
+GLANCE_S = 0.03
+
+
+class SimulatedWearer:
+    def __init__(self, sensor: Sensor, hub: Hub) -> None:
+        assert isinstance(sensor.source, SimulatedSource)
+        self.sensor = sensor
+        self.body = sensor.source
+        self.routine: list[str] = []
+        """What to act out in turn when nothing is prompted. By default, all that the body can."""
+        self.turn_s = 12.0
+        self._hub = hub
+
+    async def run(self) -> None:
+        told = None
+        while True:
+            self._follow_prompt()
+            block = self.sensor.readings.block
+            if block is not None and block is not told:
+                told = block
+                context = {"sensor": self.sensor.name, "time": unix_time(block.last_time_s)}
+                self._hub.publish({"type": "truth", **context, **self.body.truth}, is_event=False)
+            await asyncio.sleep(GLANCE_S)
+
+    def _follow_prompt(self) -> None:
+        life = self.sensor.life
+        guide = life.attempt.guide if life.attempt else None
+        prompted = guide.step.label if guide and not guide.done else None
+        try:
+            self.body.perform(prompted or self._next_in_routine())
+        except EdgeAdaptError as error:
+            life.give_up("refused", str(error), time.monotonic())
+
+    def _next_in_routine(self) -> str | None:
+        turn = int(time.monotonic() / self.turn_s)
+        return self.routine[turn % len(self.routine)] if self.routine else None
