@@ -1,6 +1,7 @@
 """Rebuild the shipped activity models: python tools/build_activity_models.py DATA [MODEL]..."""
 
 import argparse
+from dataclasses import replace
 from pathlib import Path
 
 from edgeadapt.formats.model_file import write_model
@@ -25,7 +26,8 @@ def main() -> None:
     for name in arguments.models or MODELS:
         recipe, sets = MODELS[name]
         recordings = [
-            recording
+            # A pocket is one position beside dsa's five. By user, it would outweigh them.
+            replace(recording, domain="pocket") if set_name == "motionsense" else recording
             for set_name, left_out in sets.items()
             for recording in load_public_set(arguments.data, set_name)
             if recording.tags["user"] not in left_out

@@ -23,8 +23,8 @@ def vary(
 ) -> Floats:
     """The default's views: a stretch of each window at another pace, strength and placement."""
     count, rows, channels = windows.shape
-    kept = round(rows * variation.kept_share)
-    fastest = (rows - 1) / max(kept - 1, 1)
+    kept = min(rows, variation.max_rows)
+    fastest = (rows - 1) / (kept - 1)
     speeds = np.minimum(np.exp(variation.speed * rng.standard_normal(count)), fastest)
     starts = np.floor(rng.random(count) * (fastest - speeds) * (kept - 1))
     windows = _resampled(windows, starts[:, None] + speeds[:, None] * np.arange(kept))
@@ -36,8 +36,6 @@ def vary(
         gravity = np.full((1, kept), 1 / kept, np.float32) @ windows
         tilts = np.radians(variation.tilt_deg) * rng.standard_normal(count)
         return rotated(gravity + gains * (windows - gravity), _rotations(tilts, rng))
-    if settings.ring and variation.turn_electrodes:
-        windows = turned(windows, variation.turn_electrodes * rng.standard_normal(count))
     return windows * gains
 
 

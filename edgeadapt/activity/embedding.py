@@ -10,11 +10,11 @@ from edgeadapt.activity.encoder import Shapes, embed, encoder_shapes
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.objectives import objective_for
 from edgeadapt.activity.replay import replay_bytes, replay_steps
-from edgeadapt.activity.settings import ActivitySettings, read_activity_settings
+from edgeadapt.activity.settings import ActivitySettings, read_activity_settings, unusable_model
 from edgeadapt.compute.backend import Floats
 from edgeadapt.compute.memory import available_bytes
 from edgeadapt.compute.numpy_backend import NumpyBackend
-from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.model_file import ModelFile
 
 _ROWS_AT_ONCE = 16_384
@@ -33,18 +33,15 @@ class Embedder:
         self._objective = objective_for(self._settings)
         self._adapted = dict(adapted or {})
         self._weights = {**model.weights, **self._adapted}
-        for name, shape in weight_shapes(self._settings, len(model.header.channel_sets[0])).items():
+        for name, shape in weight_shapes(self._settings).items():
             weight = self._weights.get(name)
             if weight is None or weight.shape != shape or weight.dtype != np.float32:
-                raise EdgeAdaptError(
-                    f"{model.name} is not a usable activity model: the weights {name!r} do not fit "
-                    "its settings. Make one with `edgeadapt train activity`."
-                )
+                raise unusable_model(model, f"the weights {name!r} do not fit its settings")
 
     def embed(self, windows: NDArray[Any]) -> Floats:
         """(windows, features). A window's last digits may depend on how many come with it."""
         network = self._settings.network
-        embeddings = np.empty((len(windows), network.layers[-1].width), np.float32)
+        embeddings = np.empty((len(windows), self._settings.embedding_width), np.float32)
         at_once = max(1, _ROWS_AT_ONCE // windows.shape[1])
         for start in range(0, len(windows), at_once):
             chosen = slice(start, start + at_once)
@@ -87,7 +84,7 @@ class Embedder:
             )
 
 
-def weight_shapes(settings: ActivitySettings, channels: int) -> Shapes:
+def weight_shapes(settings: ActivitySettings) -> Shapes:
     """Every weight of a model with these settings, the objective's included."""
-    inputs = network_input(np.ones((1, 2, channels), np.float32), settings)
+    inputs = network_input(np.ones((1, 2, settings.channel_count), np.float32), settings)
     return encoder_shapes(settings.network, inputs.shape[2]) | objective_for(settings).head_shapes()

@@ -1,7 +1,7 @@
 """The convolutional encoder, as plain functions of a back end and a dict of weights."""
 
 from edgeadapt.activity.settings import Network
-from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, relu
+from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, relu, unit_length
 
 Shapes = dict[str, tuple[int, ...]]
 
@@ -17,6 +17,8 @@ def encoder_shapes(network: Network, input_channels: int) -> Shapes:
         shapes[f"context.{index}.kernel"] = (taps, width, width)
         for name in ("bias", "gain", "shift"):
             shapes[f"context.{index}.{name}"] = (width,)
+    if network.outputs:
+        shapes |= {"output.matrix": (width, network.outputs), "output.bias": (network.outputs,)}
     return shapes
 
 
@@ -24,14 +26,26 @@ def embed(
     backend: Backend, network: Network, weights: Arrays, inputs: Array, dropout: Dropout | None
 ) -> Array:
     """From (rows, windows, channels) to (windows, features)."""
+    xp, last = backend.xp, len(network.layers) - 1
+    if network.pooling == "max":
+        frames = encode(backend, network, weights, inputs, dropout, depth=last)
+        features = backend.convolve_relu_max(frames, *_layer(network, weights, last), dropout)
+    else:
+        features = encode(backend, network, weights, inputs, dropout)
     if network.pooling == "mean":
-        frames = encode(backend, network, weights, inputs, dropout)
-        return backend.xp.sum(contextualise(backend, network, weights, frames), axis=0) / len(
-            frames
+        features = xp.sum(contextualise(backend, network, weights, features), axis=0) / len(
+            features
         )
-    last = len(network.layers) - 1
-    frames = encode(backend, network, weights, inputs, dropout, depth=last)
-    return backend.convolve_relu_max(frames, *_layer(network, weights, last), dropout)
+    if not network.outputs:
+        return features
+    outputs = dense(backend, weights, "output", features)
+    if network.pooling == "none":
+        outputs = xp.reshape(xp.swapaxes(outputs, 0, 1), (inputs.shape[1], -1))
+    return unit_length(backend, outputs)
+
+
+def dense(backend: Backend, weights: Arrays, name: str, inputs: Array) -> Array:
+    return backend.xp.matmul(inputs, weights[f"{name}.matrix"]) + weights[f"{name}.bias"]
 
 
 def encode(

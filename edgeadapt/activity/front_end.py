@@ -35,14 +35,42 @@ def _imu(channels: Floats) -> Floats:
 
 
 def _emg(channels: Floats) -> Floats:
-    return _envelope(np.abs(channels))
+    """EMG is noise whose statistics carry the gesture, so a window becomes one row of them."""
+    power = _over_time(channels * channels) + _MUSCLE_FLOOR**2
+    normalised = channels / np.sqrt(power)
+    earlier, later = normalised[:, :, :-1], normalised[:, :, 1:]
+    products = [normalised * np.roll(normalised, apart, axis=0) for apart in (1, 2, 3)]
+    lagged = [earlier * np.roll(later, apart, axis=0) for apart in (-1, 0, 1)]
+    correlations = [2 * _over_time(each) for each in products + lagged]
+    pattern, effort = _levels(np.abs(channels) + _MUSCLE_FLOOR)
+    return np.concatenate([*pattern, effort, *correlations])
 
 
 def _envelope(channels: Floats) -> Floats:
-    """The pattern across the electrodes, and apart from it the effort."""
-    levels = np.log(np.abs(channels) + _MUSCLE_FLOOR)
-    effort = levels.mean(axis=(0, 2), keepdims=True)
-    return np.concatenate([levels - effort, np.broadcast_to(effort / 2 + 0.5, levels[:1].shape)])
+    """A row for each electrode, so that one small network serves them all, however laid out."""
+    rectified = np.abs(channels) + _MUSCLE_FLOOR
+    pattern, effort = _levels(rectified)
+    extremes = [rectified.max(axis=2, keepdims=True), rectified.min(axis=2, keepdims=True)]
+    unrest = [np.log(each / _over_time(rectified)) for each in extremes]
+    shared = [effort, *(each.mean(axis=0, keepdims=True) for each in pattern[1:])]
+    return np.concatenate(np.broadcast_arrays(*pattern, *unrest, *shared), axis=2).T
+
+
+def _levels(rectified: Floats) -> tuple[list[Floats], Floats]:
+    """The pattern across the electrodes and its trend; and apart from them, the effort."""
+    levels = _over_time(rectified)
+    logarithms = np.log(levels)
+    effort = logarithms.mean(axis=0, keepdims=True)
+    trend = np.log(_over_time(rectified[:, :, : rectified.shape[2] // 2])) - logarithms
+    shares = np.sqrt(levels / levels.mean(axis=0))
+    return [logarithms - effort, 2 * shares - 2, 2 * trend], effort / 2 + 0.5
+
+
+def _over_time(values: Floats) -> Floats:
+    """The mean, as a product, which is several times faster than `mean` on short rows."""
+    rows = values.shape[2]
+    means = values.reshape(-1, rows) @ np.full(rows, 1 / rows, np.float32)
+    return means.reshape(*values.shape[:2], 1)
 
 
 def _pad(channels: Floats) -> Floats:

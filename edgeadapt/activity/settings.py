@@ -33,11 +33,14 @@ class Network(Settings):
     front_end: Literal["raw", "compressed"]
     """Whether the encoder reads the rows as they are, or as `front_end.py` prepares them."""
     layers: list[Layer] = Field(min_length=1, max_length=16)
-    pooling: Literal["max", "mean"]
+    pooling: Literal["max", "mean", "none"]
+    """`none` is for compressed envelopes, where the layers run over electrodes, not over time."""
     dropout: float = Field(default=0.0, ge=0, le=0.9)
     """In training only."""
     context_taps: list[Taps] = Field(default=[], max_length=16)
     """CPC's causal context network, between the layers and the pooling."""
+    outputs: Width | None = None
+    """If given, a dense layer follows the pooling, and its output is scaled to unit length."""
 
     def frames_from(self, rows: int) -> int:
         for layer in self.layers:
@@ -48,21 +51,19 @@ class Network(Settings):
 class Variation(Settings):
     """Mild changes, all applied at once, by which repeats of one activity differ."""
 
-    kept_share: float = Field(default=1.0, gt=0, le=1)
-    """Of the window's rows, from a random start."""
+    max_rows: int = Field(ge=8, le=16_384)
+    """A view is at most this much of its window, from a random start."""
     speed: float = Field(default=0.0, ge=0, le=0.5)
     gain: float = Field(default=0.0, ge=0, le=2)
     channel_gain: float = Field(default=0.0, ge=0, le=2)
     """These three are standard deviations of a factor's logarithm."""
     tilt_deg: float = Field(default=0.0, ge=0, le=180)
     """For an IMU only."""
-    turn_electrodes: float = Field(default=0.0, ge=0, le=8)
-    """For a ring of electrodes only."""
 
 
 class SimClrSettings(Settings):
     name: Literal["simclr"]
-    projection: list[Width] = Field(min_length=1, max_length=8)
+    projection: list[Width] = Field(default=[], max_length=8)
     temperature: float = Field(default=0.1, ge=0.02, le=10)
     views: Variation | Annotated[list[Transformation], Field(min_length=1)]
     """Given a list, as published, each view gets one transformation from it."""
@@ -104,24 +105,41 @@ class Design(Settings):
     """Whether the head sees hand-made features beside the embedding."""
 
     @model_validator(mode="after")
-    def _context_is_averaged(self) -> Self:
+    def _pooling_suits(self) -> Self:
         if self.network.context_taps and self.network.pooling != "mean":
             raise ValueError("a network with context_taps needs `pooling: mean`")
+        by_electrode = (self.sensor, self.network.front_end) == ("emg_envelope", "compressed")
+        if self.network.pooling == "none" and not (by_electrode and self.network.outputs):
+            raise ValueError("`pooling: none` needs outputs, and compressed emg_envelope input")
         return self
 
 
 class ActivitySettings(Design):
+    channel_count: int = Field(ge=1, le=256)
     ring: bool
     """The model was trained on electrodes spaced evenly round a limb."""
     input_scale: float = Field(gt=0)
     """The typical size of a reading, in the model's units."""
 
+    @property
+    def embedding_width(self) -> int:
+        network = self.network
+        frames = network.frames_from(self.channel_count) if network.pooling == "none" else 1
+        return frames * (network.outputs or network.layers[-1].width)
+
 
 def read_activity_settings(model: ModelFile) -> ActivitySettings:
     try:
-        return ActivitySettings.model_validate(model.header.settings)
+        settings = ActivitySettings.model_validate(model.header.settings)
     except ValidationError as error:
-        raise EdgeAdaptError(
-            f"{model.name} is not a usable activity model: {describe_invalid(error)}. "
-            "Make one with `edgeadapt train activity`."
-        ) from None
+        raise unusable_model(model, describe_invalid(error)) from None
+    if any(len(each) != settings.channel_count for each in model.header.channel_sets):
+        raise unusable_model(model, f"its network reads {settings.channel_count} channels")
+    return settings
+
+
+def unusable_model(model: ModelFile, cause: str) -> EdgeAdaptError:
+    return EdgeAdaptError(
+        f"{model.name} is not a usable activity model: {cause}. "
+        "Make one with `edgeadapt train activity`."
+    )

@@ -1,3 +1,4 @@
+# The default for raw EMG. The front end turns a window into one row of levels and correlations.
 sensor: emg
 rate_hz: 200
 window_rows: 60
@@ -5,17 +6,32 @@ settle_s: 1
 network:
   front_end: compressed
   layers:
-    - {width: 48, taps: 6, stride: 6}
-    - {width: 64, taps: 3, stride: 2}
-    - {width: 48, taps: 1}
+    - {width: 128, taps: 1}
+    - {width: 96, taps: 1}
   pooling: mean
+  outputs: 32
 objective:
   name: simclr
-  projection: [32]
-  temperature: 0.1
-  views: {gain: 0.2, channel_gain: 0.05, turn_electrodes: 0.02}
+  views: {max_rows: 56, gain: 0.1}
   queue_size: 256
-replay: {steps: 3, learning_rate: 0.005, max_windows: 64}
+replay: {steps: 3, learning_rate: 0.02, max_windows: 48}
 stages:
-  - {steps: 1200, domain_tasks: 2, windows: 48, contrast: labels, new_placements: true, learning_rate: 0.005, schedule: cosine}
-  - {steps: 20, domain_tasks: 2, mixed_tasks: 1, windows: 48, meta: true, contrast: labels, new_placements: true, learning_rate: 0.0005, schedule: cosine, queue_learning_rate: 0.1}
+  - steps: 3000
+    domain_tasks: 2
+    windows: 64
+    contrast: labels
+    examples_span_s: 3
+    new_placements: true
+    learning_rate: 0.003
+    schedule: cosine
+  - steps: 100
+    meta: true
+    domain_tasks: 3
+    mixed_tasks: 1
+    windows: 48
+    contrast: labels
+    examples_span_s: 3
+    new_placements: true
+    learning_rate: 0.0005
+    schedule: cosine
+    queue_learning_rate: 0.1

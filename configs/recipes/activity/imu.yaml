@@ -1,3 +1,5 @@
+# The default for accelerometers: a compact encoder, a warm start, then MetaSSL.
+# It learns from labels where the recordings have them.
 sensor: imu
 rate_hz: 25
 window_rows: 96
@@ -9,13 +11,28 @@ network:
     - {width: 64, taps: 4, stride: 2}
     - {width: 96, taps: 3}
   pooling: mean
+  outputs: 64
 objective:
   name: simclr
-  projection: [64]
-  temperature: 0.1
-  views: {kept_share: 0.6, speed: 0.05, gain: 0.05, tilt_deg: 3}
+  views: {max_rows: 80, speed: 0.05, gain: 0.05, tilt_deg: 3}
   queue_size: 256
-replay: {steps: 3, learning_rate: 0.005, max_windows: 64}
+replay: {steps: 3, learning_rate: 0.02, max_windows: 48}
 stages:
-  - {steps: 1200, domain_tasks: 2, windows: 48, contrast: labels, new_placements: true, learning_rate: 0.005, schedule: cosine}
-  - {steps: 20, domain_tasks: 2, mixed_tasks: 1, windows: 48, meta: true, contrast: labels, new_placements: true, learning_rate: 0.0005, schedule: cosine, queue_learning_rate: 0.1}
+  - steps: 2200
+    domain_tasks: 2
+    windows: 48
+    contrast: labels
+    new_placements: true
+    learning_rate: 0.005
+    schedule: cosine
+  - steps: 100
+    meta: true
+    domain_tasks: 3
+    mixed_tasks: 1
+    windows: 48
+    contrast: labels
+    examples_span_s: 30
+    new_placements: true
+    learning_rate: 0.0005
+    schedule: cosine
+    queue_learning_rate: 0.1

@@ -1,3 +1,4 @@
+# The default for a stretch or capacitive pad. Training is short, as such recordings are few.
 sensor: pad
 rate_hz: 30
 window_rows: 128
@@ -9,13 +10,27 @@ network:
     - {width: 64, taps: 4, stride: 2}
     - {width: 96, taps: 3}
   pooling: mean
+  outputs: 16
 objective:
   name: simclr
-  projection: [64]
-  temperature: 0.1
-  views: {kept_share: 0.6, speed: 0.1}
+  views: {max_rows: 112, speed: 0.1}
   queue_size: 256
-replay: {steps: 3, learning_rate: 0.005, max_windows: 64}
+replay: {steps: 3, learning_rate: 0.02, max_windows: 48}
 stages:
-  - {steps: 300, domain_tasks: 2, windows: 48, contrast: labels, new_placements: true, learning_rate: 0.005, schedule: cosine}
-  - {steps: 20, domain_tasks: 2, mixed_tasks: 1, windows: 48, meta: true, contrast: labels, new_placements: true, learning_rate: 0.0005, schedule: cosine, queue_learning_rate: 0.1}
+  - steps: 150
+    domain_tasks: 2
+    windows: 48
+    contrast: labels
+    new_placements: true
+    learning_rate: 0.003
+    schedule: cosine
+  - steps: 20
+    meta: true
+    domain_tasks: 3
+    mixed_tasks: 1
+    windows: 48
+    contrast: labels
+    new_placements: true
+    learning_rate: 0.0005
+    schedule: cosine
+    queue_learning_rate: 0.1

@@ -23,13 +23,13 @@ class Cpc:
 
     def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
         """`candidates` numbers frames across the batch: each target, then its rivals."""
-        frames = self.settings.network.frames_from(windows.shape[1])
-        total = frames * len(windows)
+        inputs = network_input(windows, self.settings)
+        total = self.settings.network.frames_from(len(inputs)) * len(windows)
         targets = np.arange(self.own.first_horizon * len(windows), total)[:, None]
         rivals = (targets + rng.integers(1, total, (len(targets), self.own.negatives))) % total
         has_past = targets // len(windows) >= self.own.first_horizon + np.arange(self.own.horizons)
         return {
-            "inputs": network_input(windows, self.settings),
+            "inputs": inputs,
             "candidates": np.hstack([targets, rivals]),
             "shares": (has_past / has_past.sum()).astype(np.float32),
         }

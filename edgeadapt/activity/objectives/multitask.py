@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.activity.augmentations import stacked_transformations, suited
-from edgeadapt.activity.encoder import Shapes, embed
+from edgeadapt.activity.encoder import Shapes, dense, embed
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.settings import ActivitySettings, MultiTaskSettings, Transformation
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats, log_sum_exp, relu
@@ -25,7 +25,7 @@ class MultiTask:
     def head_shapes(self) -> Shapes:
         heads, hidden = len(self._names), self.own.hidden
         return {
-            "heads.0.matrix": (heads, self.settings.network.layers[-1].width, hidden),
+            "heads.0.matrix": (heads, self.settings.embedding_width, hidden),
             "heads.0.bias": (heads, 1, hidden),
             "heads.1.matrix": (heads, hidden, 2),
             "heads.1.bias": (heads, 1, 2),
@@ -43,8 +43,8 @@ class MultiTask:
     ) -> Array:
         xp = backend.xp
         features = embed(backend, self.settings.network, weights, batch["inputs"], dropout)
-        hidden = relu(xp.matmul(features, weights["heads.0.matrix"]) + weights["heads.0.bias"])
-        scores = xp.matmul(hidden, weights["heads.1.matrix"]) + weights["heads.1.bias"]
+        hidden = relu(dense(backend, weights, "heads.0", features))
+        scores = dense(backend, weights, "heads.1", hidden)
         total = xp.sum(log_sum_exp(backend, scores)) - xp.sum(scores * batch["answers"])
         return total / (len(scores) * len(features))
 

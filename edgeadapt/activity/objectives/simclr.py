@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.activity.augmentations import one_transformation, suited, vary
-from edgeadapt.activity.encoder import Shapes, embed
+from edgeadapt.activity.encoder import Shapes, dense, embed
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.settings import ActivitySettings, SimClrSettings, Variation
 from edgeadapt.compute.backend import (
@@ -35,7 +35,7 @@ class SimClr:
 
     def head_shapes(self) -> Shapes:
         shapes: Shapes = {}
-        widths = [self.settings.network.layers[-1].width, *self.own.projection]
+        widths = [self.settings.embedding_width, *self.own.projection]
         for index, (inputs, outputs) in enumerate(pairwise(widths)):
             shapes[f"projection.{index}.matrix"] = (inputs, outputs)
             shapes[f"projection.{index}.bias"] = (outputs,)
@@ -68,11 +68,8 @@ class SimClr:
     ) -> Array:
         vectors = embed(backend, self.settings.network, weights, inputs, dropout)
         for index in range(len(self.own.projection)):
-            name = f"projection.{index}"
-            vectors = backend.xp.matmul(
-                relu(vectors) if index else vectors, weights[f"{name}.matrix"]
-            )
-            vectors = vectors + weights[f"{name}.bias"]
+            inputs = relu(vectors) if index else vectors
+            vectors = dense(backend, weights, f"projection.{index}", inputs)
         return unit_length(backend, vectors)
 
     def loss(

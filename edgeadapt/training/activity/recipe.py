@@ -24,6 +24,8 @@ class Stage(Settings):
     """MetaSSL: replay on the support set, then take the query's gradient (Algorithm 2)."""
     contrast: Literal["windows", "within_domain", "labels"] = "windows"
     """What SimCLR tells apart in the query set. `within_domain` is DARLING."""
+    examples_span_s: float = Field(default=1e6, gt=0, le=1e6)
+    """With `labels`: how close together a class's examples are recorded."""
     new_placements: bool = False
     """Give each task a random placement of the sensor."""
     learning_rate: float = Field(gt=0, le=1)

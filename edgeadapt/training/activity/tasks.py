@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
@@ -15,12 +16,13 @@ from edgeadapt.activity.objectives import Objective
 from edgeadapt.activity.objectives.simclr import EXCLUDED, QUEUE, SimClr
 from edgeadapt.activity.replay import replay_steps
 from edgeadapt.activity.settings import ActivitySettings
-from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats, log_sum_exp
-from edgeadapt.training.activity.archives import NO_LABEL
+from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats
 from edgeadapt.training.activity.recipe import Stage
 from edgeadapt.training.activity.windows import Indices, WindowPool
 
 Batch = dict[str, NDArray[Any]]
+_RIDGE = 0.3
+_SHARPNESS = 8.0
 
 
 @dataclass(frozen=True)
@@ -42,15 +44,16 @@ class TaskRunner:
         stage, pool = self.stage, self.pool
         domain = int(rng.integers(pool.domain_count)) if index < stage.domain_tasks else None
         support, query = np.split(pool.draw(2 * stage.windows, domain, rng), 2)
+        groups = pool.domains[query]
         if stage.contrast == "labels":
-            query = pool.draw_pairs(stage.windows, domain, rng).ravel()
+            query, groups = pool.draw_lesson(stage.windows, domain, stage.examples_span_s, rng)
         windows = pool.windows(np.r_[query, support] if stage.meta else query)
         windows /= self.settings.input_scale
         if stage.new_placements:
             windows = worn_otherwise(windows, self.settings, rng)
         return Task(
             self.objective.batch(windows[len(query) :], rng) if stage.meta else None,
-            self._query_batch(windows[: len(query)], query, rng),
+            self._query_batch(windows[: len(query)], groups, rng),
         )
 
     def gradients(self, weights: Arrays, task: Task, rng: Generator) -> tuple[Array, Arrays]:
@@ -70,16 +73,15 @@ class TaskRunner:
             gradients = {**gradients, QUEUE: -self._queue_gradient(weights, task.query, dropout)}
         return loss, gradients
 
-    def _query_batch(self, windows: Floats, indices: Indices, rng: Generator) -> Batch:
+    def _query_batch(self, windows: Floats, groups: Indices, rng: Generator) -> Batch:
+        """`groups` are classes or domains, whichever the stage's contrast needs."""
         if self.stage.contrast == "labels":
             assert isinstance(self.objective, SimClr)
-            labels = self.pool.labels[indices]
-            classes = np.where(labels == NO_LABEL, -1 - indices, labels)
-            return {"inputs": self.objective.views(windows, rng), **class_masks(classes)}
+            memberships = np.eye(groups.max() + 1, dtype=np.float32)[groups]
+            return {"inputs": self.objective.views(windows, rng), "memberships": memberships}
         batch = self.objective.batch(windows, rng)
         if self.stage.contrast == "within_domain":
-            domains = self.pool.domains[indices]
-            batch["unpaired"] = EXCLUDED * (domains[:, None] != domains)
+            batch["unpaired"] = EXCLUDED * (groups[:, None] != groups)
         return batch
 
     def _query_loss(self, weights: Arrays, query: Arrays, dropout: Dropout | None) -> Array:
@@ -87,7 +89,7 @@ class TaskRunner:
             return self.objective.loss(self.backend, weights, query, dropout)
         assert isinstance(self.objective, SimClr)
         projections = self.objective.project(self.backend, weights, query["inputs"], dropout)
-        return class_contrast(self.backend, projections, query, self.objective.own.temperature)
+        return few_shot_loss(projections, query["memberships"])
 
     def _queue_gradient(self, weights: Arrays, query: Batch, dropout: Dropout | None) -> Array:
         """Of the query's loss with the queue in it, which the queue climbs (equation 3)."""
@@ -105,18 +107,14 @@ class TaskRunner:
         return {name: self.backend.asarray(array) for name, array in batch.items()}
 
 
-def class_masks(classes: Indices) -> Batch:
-    itself = np.eye(len(classes), dtype=bool)
-    alike = (classes[:, None] == classes) & ~itself
-    shares = alike / alike.sum(axis=1, keepdims=True)
-    return {"itself": EXCLUDED * itself, "shares": shares.astype(np.float32)}
+def few_shot_loss(embeddings: torch.Tensor, memberships: torch.Tensor) -> torch.Tensor:
+    """Fit a ridge regression to the first half, and score it on the second.
 
-
-def class_contrast(
-    backend: Backend, projections: Array, masks: Arrays, temperature: float
-) -> Array:
-    """Supervised contrastive loss (Khosla et al., 2020): every view of a class is a positive."""
-    xp = backend.xp
-    scores = xp.matmul(projections / temperature, projections.T)
-    totals = log_sum_exp(backend, scores + masks["itself"])
-    return (xp.sum(totals) - xp.sum(scores * masks["shares"])) / len(projections)
+    The gradient passes through the fit (Bertinetto et al., ICLR 2019), so the encoder learns to
+    serve a head that is taught later, rather than to separate the classes that it has seen.
+    """
+    examples, questions = embeddings.chunk(2)
+    ridge = _RIDGE * torch.eye(len(examples), device=examples.device)
+    duals = torch.linalg.solve(examples @ examples.T + ridge, memberships)
+    scores = _SHARPNESS * questions @ examples.T @ duals
+    return torch.nn.functional.cross_entropy(scores, memberships)

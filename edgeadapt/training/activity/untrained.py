@@ -34,17 +34,18 @@ def untrained_model(
     signals = [recording.signal for recording in recordings]
     channels = signals[0].channels
     _check_channels(recordings, recipe)
-    _check_window(recipe)
     rate_hz = recipe.rate_hz or max(signal.rate_hz for signal in signals)
     units = "g" if recipe.sensor == "imu" else signals[0].units or "counts"
     pool = WindowPool(recordings, recipe, rate_hz, units)
     rng = np.random.default_rng(seed)
     settings = ActivitySettings(
         **{name: getattr(recipe, name) for name in Design.model_fields},
+        channel_count=len(channels),
         ring=recipe.sensor.startswith("emg") and all(signal.ring for signal in signals),
         input_scale=_typical_size(pool.windows(pool.draw(_WINDOWS_FOR_SCALE, None, rng)), recipe),
     )
-    weights = random_weights(settings, len(channels), rng)
+    _check_window(settings)
+    weights = random_weights(settings, rng)
     if QUEUE in weights:
         _fill_queue(weights, settings, pool, rng)
     header = ModelHeader(
@@ -58,12 +59,10 @@ def untrained_model(
     return ModelFile(recipe.sensor, header, weights), pool
 
 
-def random_weights(
-    settings: ActivitySettings, channels: int, rng: np.random.Generator
-) -> dict[str, Floats]:
+def random_weights(settings: ActivitySettings, rng: np.random.Generator) -> dict[str, Floats]:
     """He-normal kernels; dense layers as PyTorch starts them."""
     weights = {}
-    for name, shape in weight_shapes(settings, channels).items():
+    for name, shape in weight_shapes(settings).items():
         if name.endswith("kernel"):
             weight = rng.standard_normal(shape) * (2 / prod(shape[:-1])) ** 0.5
         elif name.endswith("matrix"):
@@ -117,14 +116,15 @@ def _check_channels(recordings: Sequence[Recording], recipe: Recipe) -> None:
         )
 
 
-def _check_window(recipe: Recipe) -> None:
-    objective, rows, frames_needed = recipe.objective, recipe.window_rows, 1
+def _check_window(settings: ActivitySettings) -> None:
+    objective, rows, frames_needed = settings.objective, settings.window_rows, 1
     if isinstance(objective, SimClrSettings) and isinstance(objective.views, Variation):
-        rows = round(rows * objective.views.kept_share)
+        rows = min(rows, objective.views.max_rows)
     if isinstance(objective, CpcSettings):
         frames_needed += objective.first_horizon
-    if recipe.network.frames_from(rows) < frames_needed:
+    inputs = network_input(np.ones((1, rows, settings.channel_count), np.float32), settings)
+    if settings.network.frames_from(len(inputs)) < frames_needed:
         raise EdgeAdaptError(
-            f"A window of {recipe.window_rows} rows is too short for this recipe's network. "
+            f"A window of {settings.window_rows} rows is too short for this recipe's network. "
             "Lengthen it with --window-rows, or choose another recipe."
         )

@@ -26,6 +26,7 @@ class WindowPool:
     def __init__(self, recordings: Sequence[Recording], recipe: Recipe, rate_hz: float, units: str):
         self._window_rows = recipe.window_rows
         self._hop = max(1, recipe.window_rows // _STARTS_PER_WINDOW)
+        self._hop_s = self._hop / rate_hz
         pieces, described, first_row = [], [], 0
         domains: dict[str, int] = {}
         classes: dict[str | None, int] = {None: NO_LABEL}
@@ -47,7 +48,8 @@ class WindowPool:
         self._starts, self.domains, self.labels = np.hstack(described)
         self.domain_count, self.class_count = len(domains), len(classes) - 1
         self._by_domain = _grouped(np.arange(len(self._starts)), self.domains)
-        self._by_class = [self._classes_of(members) for members in self._by_domain]
+        self._by_class = self._classes_of(np.arange(len(self._starts)))
+        self._by_domain_and_class = [self._classes_of(members) for members in self._by_domain]
 
     @property
     def half_overlapping_count(self) -> int:
@@ -70,30 +72,31 @@ class WindowPool:
         drawn = np.resize(rng.choice(size, min(count, size), replace=False), count)
         return drawn if members is None else members[drawn]
 
-    def draw_pairs(self, count: int, domain: int | None, rng: Generator) -> Indices:
-        """(2, count): two windows of one class, classes being equally likely.
+    def draw_lesson(
+        self, count: int, domain: int | None, span_s: float, rng: Generator
+    ) -> tuple[Indices, Indices]:
+        """Examples, then as many questions; and the class of each example and of its question.
 
-        Where a domain has no classes to tell apart, a window is paired with itself.
+        As in a guided calibration, a class's examples start within `span_s` of each other, and
+        the questions come from anywhere. Without labels, each window is a class of its own.
         """
-        pairs = np.empty((2, count), np.intp)
-        for pair, (in_domain, in_class, *shares) in zip(
-            pairs.T, rng.random((count, 4)), strict=True
-        ):
-            owner = int(in_domain * self.domain_count) if domain is None else domain
-            classes = self._by_class[owner]
-            members = classes[int(in_class * len(classes))]
-            pair[:] = [members[int(share * len(members))] for share in shares]
-            if len(classes) == 1:
-                pair[1] = pair[0]
-        return pairs
+        classes = self._by_class if domain is None else self._by_domain_and_class[domain]
+        if len(classes) == 1:  # Such as a file for each activity, each file being a domain.
+            classes = self._by_class
+        if len(classes) < 2:
+            return np.tile(self.draw(count, domain, rng), 2), np.arange(count)
+        lesson, when = np.empty((2, count), np.intp), rng.random()
+        for turn, index in enumerate(rng.permutation(len(classes))[:count]):
+            members, places = classes[index], lesson[:, turn :: len(classes)]
+            span = min(len(members), int(span_s / self._hop_s) + 1)
+            shown = members[int(when * (len(members) - span + 1)) :][:span]
+            for row, source in zip(places, (shown, members), strict=True):
+                row[:] = source[rng.integers(len(source), size=len(row))]
+        return lesson.ravel(), np.arange(count) % len(classes)
 
     def _classes_of(self, members: Indices) -> list[Indices]:
         labelled = members[self.labels[members] != NO_LABEL]
-        classes = _grouped(labelled, self.labels[labelled])
-        if len(classes) > 1:
-            return classes
-        self.labels[members] = NO_LABEL
-        return [members]
+        return _grouped(labelled, self.labels[labelled]) if len(labelled) else []
 
     def _whole_windows(self, rows: Floats) -> Indices:
         missing_before = np.r_[0, np.cumsum(np.isnan(rows[:, 0]))]
