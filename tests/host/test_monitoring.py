@@ -24,7 +24,7 @@ def daemon(tmp_path_factory):
     ]
     config = {"sensors": sensors, "auto_calibrate": False}
     with serving(tmp_path_factory.mktemp("monitoring"), config=config) as running:
-        assert running.calibrate()["state"] == "accepted"
+        assert running.calibrate(sensor=AWKWARD_NAME)["state"] == "accepted"
         yield running
 
 
