@@ -17,6 +17,7 @@ WEARER = "demo"
 ACTIVITIES = ("walk", "sit", "run")
 LESSON_SPEED = 6.0
 WATCH_S = 3.7  # Two of the simulated arm's bends.
+SETTLING_S = 10.0  # By then the answer rests on the new activity alone.
 MAX_MEAN_ERROR_DEG = 15.0
 PATIENCE_S = 120.0
 
@@ -56,7 +57,7 @@ class Demo:
 
     async def _tell_of_the_pad(self) -> None:
         sensor = self.pad.sensor
-        self._say("Pad: just put on, so there is no angle. A few bends calibrate it, unlabelled.")
+        self._say("Pad: just put on, so no angle yet. A few unlabelled bends calibrate it.")
         await self._calibrate(sensor, Request())
         self._say(f"Pad: calibrated. {await self._compare_angles()}")
         self._say("Pad: taken off, and put back on turned round the arm.")
@@ -66,12 +67,12 @@ class Demo:
         await _until(lambda: self.pad.body.truth["flexion_deg"] is not None, "the pad stayed off")
         self._say("Pad: worn again. Nobody presses anything; the arm just goes on bending.")
         await _until(lambda: sensor.readings.angle()["state"] == "ok", "it did not recalibrate")
-        self._say(f"Pad: it recalibrated by itself. {await self._compare_angles()}")
+        self._say(f"Pad: recalibrated by itself. {await self._compare_angles()}")
 
     async def _tell_of_the_imu(self) -> None:
         imu = self.imu
         self._say(f"IMU: being taught {', '.join(ACTIVITIES)} (at {LESSON_SPEED:.0f}x speed).")
-        imu.body.speed = LESSON_SPEED
+        imu.body.speed, imu.routine = LESSON_SPEED, [ACTIVITIES[0]]
         await self._calibrate(imu.sensor, Request(teach=ACTIVITIES))
         for name in ACTIVITIES:
             await self._recognise(name)
@@ -98,11 +99,13 @@ class Demo:
             raise _failure("the calibrated pad gave no angle")
         if (error_deg := fmean(errors_deg)) > MAX_MEAN_ERROR_DEG:
             raise _failure(f"the estimate was {error_deg:.1f}° from the true angle, on average")
-        return f"The estimate is {error_deg:.1f}° from the true angle, on average."
+        return f"Mean error against the true angle: {error_deg:.1f}°."
 
     async def _recognise(self, name: str) -> None:
+        link, reading = self.imu.body.status, self.imu.sensor.readings.activity
         self.imu.routine = [name]
-        reading = self.imu.sensor.readings.activity
+        settled_at = link.samples + SETTLING_S * self.imu.sensor.signal.rate_hz
+        await _until(lambda: link.samples > settled_at, "the IMU fell silent")
         await _until(lambda: reading()["activity"] == name, f"{name} was not recognised")
 
 

@@ -10,6 +10,7 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.sensors.simulated import SimulatedSource
 
 GLANCE_S = 0.03
+TURN_S = 15.0
 
 
 class SimulatedWearer:
@@ -19,7 +20,6 @@ class SimulatedWearer:
         self.body = sensor.source
         self.routine: list[str] = []
         """What to act out in turn when nothing is prompted. By default, all that the body can."""
-        self.turn_s = 12.0
         self._hub = hub
 
     async def run(self) -> None:
@@ -43,5 +43,5 @@ class SimulatedWearer:
             life.give_up("refused", str(error), time.monotonic())
 
     def _next_in_routine(self) -> str | None:
-        turn = int(time.monotonic() / self.turn_s)
+        turn = int(time.monotonic() / TURN_S)
         return self.routine[turn % len(self.routine)] if self.routine else None

@@ -128,13 +128,9 @@ class MqttPublisher:
 
     async def _publish_readings(self, client: aiomqtt.Client, sensor: Sensor) -> None:
         link = sensor.source.status
-        payloads = {
-            "link": {"state": link.state, "battery_percent": link.battery_percent},
-            **{
-                kind: reading_payload(sensor.readings.of_kind(kind))
-                for kind in sensor.life.estimators
-            },
-        }
+        payloads = {"link": {"state": link.state, "battery_percent": link.battery_percent}}
+        for kind in sensor.life.estimators:
+            payloads[kind] = reading_payload(sensor.readings.of_kind(kind))
         for leaf, payload in payloads.items():
             await client.publish(self._topics.of(sensor.name, leaf), to_json(payload))
 

@@ -12,6 +12,7 @@ def test_it_stops_at_whatever_moment_it_is_cancelled(broker):
         publisher = MqttPublisher(settings, Hub(), [])
         task = asyncio.create_task(publisher.run())
         while publisher.state != "connected":
+            assert publisher.state == "connecting"
             await asyncio.sleep(0)
         for _ in range(turns):
             time.sleep(0.005)  # noqa: ASYNC251 - So that the broker answers within this turn.

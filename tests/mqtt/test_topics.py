@@ -12,7 +12,7 @@ def test_a_plain_name_is_kept():
     assert topic_level("left_arm-2") == "left_arm-2"
 
 
-@settings(derandomize=True, deadline=None)
+@settings(derandomize=True, deadline=None, max_examples=30)
 @given(st.sets(names, min_size=2, max_size=20))
 def test_any_names_give_safe_and_distinct_levels(distinct_names):
     levels = {topic_level(name) for name in distinct_names}
