@@ -143,6 +143,21 @@ def test_a_frozen_daemon_looks_dead_and_the_page_follows_it_through_a_restart(pa
         see_text_stayed_text(page)
 
 
+def test_a_pad_with_two_models_shows_both_and_its_battery(page, tmp_path):
+    with staged(tmp_path, PAD | {"models": ["elbow", "elbow-activity"]}) as stage:
+        stage.wearers["pad"].body.status.battery_percent = 12
+        page.goto(stage.url)
+        pad = card_of(page, "pad")
+        expect(pad.get_by_text("Not calibrated")).to_be_visible()
+        expect(pad.get_by_text("Not taught yet")).to_be_visible()
+        expect(pad.get_by_text("Battery 12%")).to_be_visible()
+        pad.get_by_text("Raw signal and link").click()
+        expect(pad.get_by_text(re.compile(r"^[\d.]+ Hz$"))).to_be_visible()
+        memory = page.locator(".device .facts div", has_text="Memory")
+        expect(memory).to_contain_text(re.compile(r"\d [MG]B"))
+        see_text_stayed_text(page)
+
+
 def test_a_token_is_needed_once_and_leaves_the_address(page, tmp_path):
     with staged(tmp_path, IMU, token=TOKEN) as stage:
         assert page.goto(stage.url).status == 401

@@ -36,7 +36,7 @@ export function createActivityPanel(trails, actions) {
 
   function draw(now) {
     const reading = trails.activity.latest;
-    const state = reading?.state ?? "offline";
+    const state = trails.activity.stateAt(now);
     element.dataset.state = state;
     noValue.show(state);
     value.hidden = state !== "ok";

@@ -37,7 +37,7 @@ export function createAnglePanel(trails, actions) {
   function draw(now) {
     const { angle, truth } = trails;
     const reading = angle.latest;
-    const state = reading?.state ?? "offline";
+    const state = angle.stateAt(now);
     const current = (field) => (state === "ok" ? (angle.at(now, field) ?? reading[field]) : null);
     const [flexionDeg, uncertaintyDeg] = [current("flexion_deg"), current("uncertainty_deg")];
     const trueDeg = truth.at(now, "flexion_deg");

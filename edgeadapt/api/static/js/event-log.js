@@ -9,7 +9,7 @@ const MAX_ENTRIES = 8;
 /** For each type of event, its text and its tone; nothing for one that is not worth a line. */
 const DESCRIBE = {
   wearing: ({ state, reason }) =>
-    state === "opened" ? ["A wearing began"] : [`Wearing ended: ${END_REASONS[reason]}`, "warn"],
+    state === "closed" && [`Wearing ended: ${END_REASONS[reason]}`, "warn"],
   calibration: ({ state, automatic }) =>
     state in OUTCOMES && [
       `${automatic ? "Automatic calibration" : "Calibration"} ${state}`,

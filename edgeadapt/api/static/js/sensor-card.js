@@ -64,6 +64,8 @@ export class SensorCard {
     );
     this.#strip.show(sensor.calibrating);
     sensor.models.forEach((model, index) => {
+      // A silent sensor's first reading may be a second away.
+      if (model.state === "silent") this.trails[model.kind].latest ??= { state: "silent" };
       this.#panels[index].showModel?.(model);
       this.#undoButtons[model.kind].disabled = !model.calibration;
     });

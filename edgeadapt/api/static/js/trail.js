@@ -3,6 +3,7 @@
 export const TRAIL_S = 20;
 const CLOCK_JUMP_S = 3;
 const MAX_GAP_S = 2;
+const STALE_AFTER_S = 1.5;
 
 export class Trail {
   /** In order of `time`. */
@@ -24,6 +25,13 @@ export class Trail {
   clear() {
     this.points = [];
     this.latest = null;
+  }
+
+  /** The daemon reports a silent sensor only once a second, so the page does not wait for it. */
+  stateAt(time) {
+    if (!this.latest) return "offline";
+    const isStale = time - (this.latest.time + this.latest.age_s) > STALE_AFTER_S;
+    return this.latest.state === "ok" && isStale ? "silent" : this.latest.state;
   }
 
   /** A number at any time, by interpolation; null where either neighbour has none. */
