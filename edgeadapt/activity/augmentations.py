@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from edgeadapt.activity.settings import ActivitySettings, Transformation, Variation
 from edgeadapt.compute.backend import Floats
+from edgeadapt.errors import EdgeAdaptError
 
 _WARP_KNOTS = 6
 _SEGMENTS = 4
@@ -74,6 +75,10 @@ def suited(names: Sequence[Transformation], settings: ActivitySettings) -> list[
         unsuited |= {"channel_shuffle"} if settings.ring else {"channel_shuffle", "rotation"}
     if settings.sensor in ("emg_envelope", "pad"):
         unsuited.add("negation")
+    if unsuited.issuperset(names):
+        raise EdgeAdaptError(
+            f"No transformation of {', '.join(names)} suits {settings.sensor}. Add one that does."
+        )
     return [name for name in names if name not in unsuited]
 
 

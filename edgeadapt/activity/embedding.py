@@ -10,7 +10,14 @@ from edgeadapt.activity.encoder import Shapes, embed, encoder_shapes
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.objectives import objective_for
 from edgeadapt.activity.replay import replay_bytes, replay_steps
-from edgeadapt.activity.settings import ActivitySettings, read_activity_settings, unusable_model
+from edgeadapt.activity.settings import (
+    ActivitySettings,
+    CpcSettings,
+    SimClrSettings,
+    Variation,
+    read_activity_settings,
+    unusable_model,
+)
 from edgeadapt.compute.backend import Floats
 from edgeadapt.compute.memory import available_bytes
 from edgeadapt.compute.numpy_backend import NumpyBackend
@@ -33,6 +40,8 @@ class Embedder:
         self._objective = objective_for(self._settings)
         self._adapted = dict(adapted or {})
         self._weights = {**model.weights, **self._adapted}
+        if not spans_a_window(self._settings):
+            raise unusable_model(model, "its window is too short for its network")
         for name, shape in weight_shapes(self._settings).items():
             weight = self._weights.get(name)
             if weight is None or weight.shape != shape or weight.dtype != np.float32:
@@ -82,6 +91,17 @@ class Embedder:
                 f"and {free_bytes / 1e6:.0f} MB is available. Use a smaller model, such as a "
                 "shipped one, or free some memory."
             )
+
+
+def spans_a_window(settings: ActivitySettings) -> bool:
+    """Whether a window leaves the network as many frames as its objective needs."""
+    objective, rows, frames_needed = settings.objective, settings.window_rows, 1
+    if isinstance(objective, SimClrSettings) and isinstance(objective.views, Variation):
+        rows = min(rows, objective.views.max_rows)
+    if isinstance(objective, CpcSettings):
+        frames_needed += objective.first_horizon
+    inputs = network_input(np.ones((1, rows, settings.channel_count), np.float32), settings)
+    return settings.network.frames_from(len(inputs)) >= frames_needed
 
 
 def weight_shapes(settings: ActivitySettings) -> Shapes:

@@ -8,6 +8,8 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.formats.settings import Settings, describe_invalid
 
+MAX_CHANNELS = 256
+
 Sensor = Literal["imu", "emg", "emg_envelope", "pad"]
 Transformation = Literal[
     "noise",
@@ -115,7 +117,7 @@ class Design(Settings):
 
 
 class ActivitySettings(Design):
-    channel_count: int = Field(ge=1, le=256)
+    channel_count: int = Field(ge=1, le=MAX_CHANNELS)
     ring: bool
     """The model was trained on electrodes spaced evenly round a limb."""
     input_scale: float = Field(gt=0)
@@ -126,6 +128,12 @@ class ActivitySettings(Design):
         network = self.network
         frames = network.frames_from(self.channel_count) if network.pooling == "none" else 1
         return frames * (network.outputs or network.layers[-1].width)
+
+    @model_validator(mode="after")
+    def _axes_come_in_threes(self) -> Self:
+        if self.sensor == "imu" and self.channel_count % 3:
+            raise ValueError("an IMU's channels come in threes")
+        return self
 
 
 def read_activity_settings(model: ModelFile) -> ActivitySettings:

@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from edgeadapt.cli.options import split_names
+from edgeadapt.cli.options import Channels, Rate, Ring, split_names
+from edgeadapt.errors import EdgeAdaptError
 
 if TYPE_CHECKING:
     from edgeadapt.formats.model_file import ModelFile
@@ -18,9 +19,7 @@ _LOG_LINES = 20
 def command(
     files: Annotated[list[Path], typer.Argument(help="Tables, .npz files, or folders of either.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    channels: Annotated[
-        str, typer.Option(help="Columns of readings, by name or number: ax,ay,az.")
-    ] = "",
+    channels: Channels = None,
     label: Annotated[str | None, typer.Option(help="The column of activities, if any.")] = None,
     domain: Annotated[
         str, typer.Option(help="Columns that name the wearer or position. Default: the file.")
@@ -28,14 +27,12 @@ def command(
     segment: Annotated[
         str | None, typer.Option(help="A column that changes at each break in time.")
     ] = None,
-    rate: Annotated[float | None, typer.Option(help="Rows a second in the files.")] = None,
+    rate: Rate = None,
     units: Annotated[str | None, typer.Option(help="g, m/s^2, uV, mV, V or counts.")] = None,
     sensor: Annotated[
         str | None, typer.Option(help="imu, emg, emg_envelope or pad. Default: the recipe's.")
     ] = None,
-    ring: Annotated[
-        bool, typer.Option("--ring", help="The electrodes are evenly spaced round a limb.")
-    ] = False,
+    ring: Ring = False,
     mains: Annotated[float, typer.Option(min=45, max=65, help="Mains frequency in Hz.")] = 50,
     recipe: Annotated[
         str | None, typer.Option(help="A file or a shipped name. Default: the sensor's, or imu.")
@@ -44,7 +41,6 @@ def command(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Pre-train an activity model. Repeat an interrupted command to resume it."""
-    from edgeadapt.errors import EdgeAdaptError
     from edgeadapt.formats.model_file import write_model
     from edgeadapt.training.activity.pretraining import Pretraining
     from edgeadapt.training.activity.processes import joined_processes
@@ -52,8 +48,10 @@ def command(
 
     if rate is not None and not 0 < rate <= 1e6:
         raise EdgeAdaptError("--rate must be the rows a second, from above 0 to 1,000,000.")
-    if out.is_dir() or not out.parent.is_dir() or out.resolve() in map(Path.resolve, files):
-        raise EdgeAdaptError(f"Cannot write the model to {out}. Name a new file in a folder.")
+    if not out.parent.is_dir() or (out.exists() and out.suffix != ".safetensors"):
+        raise EdgeAdaptError(
+            f"Cannot write {out}. Name a .safetensors file in a folder that exists."
+        )
     chosen = _recipe(recipe, sensor=sensor and sensor.casefold(), window_rows=window_rows)
     layout = Layout(
         split_names(channels), label, split_names(domain), segment, rate, units, ring, mains
@@ -82,7 +80,6 @@ def command(
 def _recipe(name: str | None, **overrides: Any) -> "Recipe":
     from pydantic import ValidationError
 
-    from edgeadapt.errors import EdgeAdaptError
     from edgeadapt.formats.settings import describe_invalid
     from edgeadapt.training.activity.recipe import Recipe, read_recipe
 

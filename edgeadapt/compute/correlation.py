@@ -76,7 +76,7 @@ class Tiled(Direct):
 
     def pull_back(self, gradient: Floats, to_frames: bool) -> tuple[Floats | None, Floats]:
         of_kernel_spectrum = np.zeros_like(self._kernel_spectrum)
-        of_frames = np.zeros_like(self.frames) if to_frames else None
+        of_frames = np.zeros(self.frames.shape, self.frames.dtype) if to_frames else None
         for rows, read, spectrum in self._tiles():
             of_product = _mix_rows(self._to_output[: rows.stop - rows.start].T, gradient[rows])
             of_kernel_spectrum += spectrum.mT @ of_product

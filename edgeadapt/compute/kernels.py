@@ -78,7 +78,7 @@ def _pull_back_rows(
     _, windows, channels = frames.shape
     taps, _, outputs = kernel.shape
     by_window = np.ascontiguousarray(frames.transpose(1, 0, 2))
-    of_frames = np.zeros_like(by_window)
+    of_frames = np.zeros(by_window.shape, by_window.dtype)
     patches, of_patches = (
         np.lib.stride_tricks.sliding_window_view(each.reshape(-1), taps * channels, writeable=True)[
             ::channels

@@ -24,7 +24,7 @@ from edgeadapt.compute.backend import (
 
 QUEUE = "queue"
 """The adversarial negatives: kept among the weights, but constant while a network learns."""
-EXCLUDED = np.float32(-60)
+EXCLUDED = np.float32(-1e4)
 """Added to a score, this takes it out of a softmax."""
 
 
@@ -86,7 +86,7 @@ class SimClr:
         count = len(projections) // 2
         first, second = projections[:count], projections[count:]
         scaled = first * sharpness
-        within = xp.minimum(batch["unpaired"], batch["itself"])
+        within = batch["unpaired"] + batch["itself"]
         scores = [
             xp.matmul(scaled, second.T) + batch["unpaired"],
             xp.matmul(scaled, first.T) + within,

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel, Field, ValidationError
 
+from edgeadapt.activity.settings import MAX_CHANNELS
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.settings import describe_invalid
 from edgeadapt.formats.text import open_text
@@ -20,7 +21,6 @@ from edgeadapt.formats.text import open_text
 NO_LABEL = -1
 MAX_ARCHIVE_BYTES = 4_000_000_000
 MAX_META_CHARS = 10_000_000
-MAX_CHANNELS = 256
 
 
 class Meta(BaseModel):

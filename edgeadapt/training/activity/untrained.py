@@ -5,21 +5,15 @@ from math import prod
 
 import numpy as np
 
-from edgeadapt.activity.embedding import weight_shapes
+from edgeadapt.activity.embedding import spans_a_window, weight_shapes
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.objectives import objective_for
 from edgeadapt.activity.objectives.simclr import QUEUE, SimClr
-from edgeadapt.activity.settings import (
-    ActivitySettings,
-    CpcSettings,
-    Design,
-    SimClrSettings,
-    Variation,
-)
+from edgeadapt.activity.settings import MAX_CHANNELS, ActivitySettings, Design
 from edgeadapt.compute.backend import Floats
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.model_file import ModelFile, ModelHeader
+from edgeadapt.formats.model_file import MAX_MODEL_BYTES, ModelFile, ModelHeader
 from edgeadapt.training.activity.recipe import Recipe
 from edgeadapt.training.activity.recordings import Recording
 from edgeadapt.training.activity.windows import WindowPool
@@ -44,7 +38,7 @@ def untrained_model(
         ring=recipe.sensor.startswith("emg") and all(signal.ring for signal in signals),
         input_scale=_typical_size(pool.windows(pool.draw(_WINDOWS_FOR_SCALE, None, rng)), recipe),
     )
-    _check_window(settings)
+    _check_network(settings)
     weights = random_weights(settings, rng)
     if QUEUE in weights:
         _fill_queue(weights, settings, pool, rng)
@@ -103,6 +97,8 @@ def _typical_size(windows: Floats, recipe: Recipe) -> float:
 
 def _check_channels(recordings: Sequence[Recording], recipe: Recipe) -> None:
     count = len(recordings[0].signal.channels)
+    if count > MAX_CHANNELS:
+        raise EdgeAdaptError(f"A model reads up to {MAX_CHANNELS} channels. Name fewer.")
     for recording in recordings:
         if len(recording.signal.channels) != count:
             raise EdgeAdaptError(
@@ -116,15 +112,14 @@ def _check_channels(recordings: Sequence[Recording], recipe: Recipe) -> None:
         )
 
 
-def _check_window(settings: ActivitySettings) -> None:
-    objective, rows, frames_needed = settings.objective, settings.window_rows, 1
-    if isinstance(objective, SimClrSettings) and isinstance(objective.views, Variation):
-        rows = min(rows, objective.views.max_rows)
-    if isinstance(objective, CpcSettings):
-        frames_needed += objective.first_horizon
-    inputs = network_input(np.ones((1, rows, settings.channel_count), np.float32), settings)
-    if settings.network.frames_from(len(inputs)) < frames_needed:
+def _check_network(settings: ActivitySettings) -> None:
+    if not spans_a_window(settings):
         raise EdgeAdaptError(
             f"A window of {settings.window_rows} rows is too short for this recipe's network. "
             "Lengthen it with --window-rows, or choose another recipe."
+        )
+    if 4 * sum(map(prod, weight_shapes(settings).values())) > MAX_MODEL_BYTES:
+        raise EdgeAdaptError(
+            f"This recipe's network is past the limit for a model, {MAX_MODEL_BYTES // 10**6} MB. "
+            "Give its layers less width or fewer taps."
         )
