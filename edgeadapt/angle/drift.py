@@ -20,11 +20,12 @@ TICK_S = SAMPLE_S * TICK_SAMPLES
 # Shares of the calibration's summed span.
 _STILL_SWING = 0.15
 _ANCHORING_SWING = 0.3
-_DEAD_BAND = 0.08
-_GRADUAL_STEP = 0.1
+_GRADUAL_STEP = 0.13
 _SAME_SIZE = 0.35
 
-_MEMORY_TICKS = 6
+# A share of the channel's own span, plus one of the typical span.
+_DEAD_BAND = (0.06, 0.025)
+_MEMORY_TICKS = 5
 _MIN_ANCHOR_TICKS = 4
 _CREEP_TICKS = 3
 _MAX_CREEP_SPANS_PER_S = 0.004
@@ -57,6 +58,7 @@ class DriftFollower:
         self._floor, self._spans, self._total = floor, spans, float(spans.sum())
         self._max_creep = _MAX_CREEP_SPANS_PER_S * typical_span * _CREEP_TICKS * TICK_S
         self._still_swing = _STILL_SWING * max(self._total, typical_span)
+        self._dead_band = _DEAD_BAND[0] * spans + _DEAD_BAND[1] * typical_span
         zeros = np.zeros(len(floor))
         saved = snapshot or {}
         self._drift = np.array(saved.get("drift", zeros))
@@ -128,7 +130,7 @@ class DriftFollower:
     def _publish(self) -> None:
         # Exactly nothing is applied inside the dead band, so that on a wearing without drift the
         # estimates do not depend on when tracking began.
-        share = np.clip(np.abs(self._drift) / (_DEAD_BAND * self._total) - 1, 0, 1)
+        share = np.clip(np.abs(self._drift) / self._dead_band - 1, 0, 1)
         applied = self._drift * share
         self.offset: Rows = applied + self._creep
         unanchored_s = max(0.0, self._unanchored_s - _UNANCHORED_GRACE_S)

@@ -14,6 +14,7 @@ from edgeadapt.tracking.samples import Rows
 RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
 GONIOMETER_ERROR_DEG = 2.0
+_RANGE_SLACK_DEG = 3.0
 _POSE_ERROR_DEG = 3.0
 _MAX_POSE_WOBBLE = 0.25
 _MIN_POSE_DISTANCE = 0.1
@@ -46,7 +47,9 @@ def pinned_to_range(model: FrozenModel, fit: Fit, windows: Rows, range_deg: Rows
         )
     if fit.range_deg[0] > fit.range_deg[1]:
         reached = reached[::-1]
-    return _through(fit, reached, range_deg)
+    # The network was told the range. Within a goniometer's error, its own reading is the better.
+    slack_deg = (fit.in_degrees(reached) - range_deg).clip(-_RANGE_SLACK_DEG, _RANGE_SLACK_DEG)
+    return _through(fit, reached, range_deg + slack_deg)
 
 
 def pinned_to_poses(

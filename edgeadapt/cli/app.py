@@ -12,6 +12,7 @@ from edgeadapt.cli import (
     demo,
     doctor,
     evaluate_activity,
+    evaluate_angle,
     export,
     install_service,
     mark,
@@ -62,6 +63,7 @@ train.command("activity")(train_activity.command)
 app.add_typer(train, name="train")
 
 evaluate = typer.Typer(no_args_is_help=True, help="Score a model or a recipe against labels.")
+evaluate.command("angle")(evaluate_angle.command)
 evaluate.command("activity")(evaluate_activity.command)
 app.add_typer(evaluate, name="evaluate")
 

@@ -10,21 +10,21 @@ network:
 prior: {members: 4, width: 48, context_width: 32}
 
 adaptation:
-  epochs: 0
+  epochs: 3
   max_batches: 2
   learning_rate: 0.01
-  min_improvement: 0.1
+  min_improvement: 0.2
 
 uncertainty_scale: 2.5
 uncertainty_floor_deg: 5
 
 simulation:
-  wearings: 1200
-  windows: 48
+  wearings: 2000
+  windows: 40
   limited_share: 0.6
   beyond_share: 0.2
   missing_share: 0.03
-  shuffled_share: 0.3
+  odd_share: 0.35
   pad_gain_spread: 0.08
   channel_gain_spread: 0.12
   curve_spread: 0.18
@@ -36,6 +36,6 @@ simulation:
 
 loss: absolute
 training:
-  {steps: 900, batch: 192, learning_rate: 0.006, anneal: true, weight_decay: 0.01, descriptor_noise: 0.5}
+  {steps: 1400, batch: 192, learning_rate: 0.006, anneal: true, weight_decay: 0.01, descriptor_noise: 0.7}
 prior_training:
-  {steps: 600, batch: 96, learning_rate: 0.008, anneal: true, weight_decay: 0.05, descriptor_noise: 0.2}
+  {steps: 1000, batch: 96, learning_rate: 0.008, anneal: true, weight_decay: 0.05, descriptor_noise: 0.2}

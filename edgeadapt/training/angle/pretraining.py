@@ -26,7 +26,7 @@ Report = Callable[[str, int, int], None]
 _AUXILIARY_WEIGHT = 0.5
 _ERROR_HEAD_WEIGHT = 0.03
 _TYPICAL_LOG_ERROR = 1.7
-_SMOOTH_ERROR_DEG = 4.0
+_SMOOTH_ERROR_DEG = 2.0
 _MIN_DEVIATION = 0.03
 _WARM_UP_STEPS = 30
 _FIXED_WEIGHTS = ("fourier.", "descriptor.", "range.")
@@ -62,6 +62,10 @@ class TrainingSet:
         )
 
 
+def _quiet(stage: str, done: int, steps: int) -> None:
+    """Reports nothing."""
+
+
 def train_model(
     recordings: Sequence[Recording],
     channel_sets: Sequence[Sequence[str]],
@@ -70,7 +74,7 @@ def train_model(
     *,
     convention: Convention = "interior",
     credit: str = "",
-    report: Report = lambda stage, done, steps: None,
+    report: Report = _quiet,
 ) -> ModelFile:
     """A network for each set of channels, in one model."""
     typical_span = find_typical_span([each.select(channel_sets[-1]) for each in recordings])
@@ -95,6 +99,25 @@ def train_model(
         settings=settings.model_dump(mode="json"),
     )
     return ModelFile("trained", header, weights)
+
+
+def gather_examples(
+    pieces: Sequence[Piece], recipe: Recipe, typical_span: float, seed: int, report: Report = _quiet
+) -> TrainingSet:
+    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
+    wearings: list[Wearing] = []
+    if recipe.fixed_scaling:
+        wearings = recorded_wearings(pieces, recipe.network, recipe.fixed_scaling)
+    elif recipe.simulation:
+        rng = np.random.default_rng(seed)
+        for each in simulate_wearings(pieces, recipe.network, recipe.simulation, typical_span, rng):
+            wearings.append(each)
+            report("Simulating wearings", len(wearings), recipe.simulation.wearings)
+    return TrainingSet.gather(wearings, device)
+
+
+def learned_names(weights: dict[str, Tensor]) -> list[str]:
+    return [name for name in weights if not name.startswith(_FIXED_WEIGHTS)]
 
 
 def supervised_loss(
@@ -123,25 +146,16 @@ def supervised_loss(
 def _train_networks(
     pieces: Sequence[Piece], recipe: Recipe, typical_span: float, seed: int, report: Report
 ) -> dict[str, Floats]:
-    device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    wearings: list[Wearing] = []
-    if recipe.fixed_scaling:
-        wearings = recorded_wearings(pieces, recipe.network, recipe.fixed_scaling)
-    elif recipe.simulation:
-        rng = np.random.default_rng(seed)
-        for each in simulate_wearings(pieces, recipe.network, recipe.simulation, typical_span, rng):
-            wearings.append(each)
-            report("Simulating wearings", len(wearings), recipe.simulation.wearings)
-    examples = TrainingSet.gather(wearings, device)
+    examples = gather_examples(pieces, recipe, typical_span, seed, report)
     generator = torch.Generator().manual_seed(seed)
     weights = _initial_weights(recipe, examples, generator)
-    learned = [name for name in weights if not name.startswith(_FIXED_WEIGHTS)]
+    learned = learned_names(weights)
     if schedule := recipe.prior_training:
         _optimise(
             [weights[name] for name in learned if name.startswith("prior")],
             lambda: _prior_loss(weights, examples, schedule, generator),
             schedule,
-            len(wearings),
+            len(examples.descriptors),
             lambda done, steps: report("Training the range prior", done, steps),
         )
     _optimise(

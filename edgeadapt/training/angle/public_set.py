@@ -1,6 +1,7 @@
 """The elbow pad recordings of Zuo, Fang, Guo and Qin, in a data folder."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal
 
@@ -23,7 +24,14 @@ def read_collection(data: Path, collection: Literal["flexion", "sports"]) -> dic
     if not paths:
         raise EdgeAdaptError(f"{folder} holds no recordings. Give the folder that holds elbow/.")
     signal = Signal(SIX_CHANNELS, _RATES_HZ[collection])
-    return {path.stem: read_recording(path, signal, "angle", "interior") for path in paths}
+    # One person wore the pad for all of flexion/. In sports/, a name begins with its wearer.
+    return {
+        path.stem: replace(
+            read_recording(path, signal, "angle", "interior"),
+            wearer=path.stem[0] if collection == "sports" else collection,
+        )
+        for path in paths
+    }
 
 
 def read_splits(data: Path) -> list[tuple[list[str], list[str]]]:
@@ -35,7 +43,3 @@ def read_splits(data: Path) -> list[tuple[list[str], list[str]]]:
         raise EdgeAdaptError(
             f"Cannot read the splits in {path} ({error}). Copy it again."
         ) from None
-
-
-def sports_wearer(name: str) -> str:
-    return name[0]

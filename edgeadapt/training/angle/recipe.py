@@ -24,8 +24,8 @@ class Simulation(Settings):
     """Of windows that come from anywhere in the recording, not from the calibration."""
     missing_share: Share
     """Of channels that are dead."""
-    shuffled_share: Share
-    """Of wearings whose channels change places."""
+    odd_share: Share
+    """Of wearings unlike any seen: gains spread several times as far, and channels swap."""
     pad_gain_spread: Share
     channel_gain_spread: Share
     curve_spread: Share

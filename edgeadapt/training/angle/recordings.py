@@ -26,6 +26,7 @@ class Recording:
     flexion_deg: Rows
     """NaN where it is not known."""
     signal: Signal
+    wearer: str | None = None
 
     def select(self, channels: Sequence[str]) -> "Recording":
         columns = [self.signal.channels.index(channel) for channel in channels]

@@ -20,13 +20,14 @@ from edgeadapt.training.angle.pieces import Piece
 from edgeadapt.training.angle.recipe import Simulation
 from edgeadapt.training.angle.strokes import at_rows, rows_reaching
 
-_STROKES = (6, 120)
+_STROKES = (6, 300)
 _LEAST_RANGE_DEG = 22.0
 _BENT_START_SHARE = 0.35
 _MAX_BENT_START_DEG = 50.0
 _LABEL_OFFSET_SPREAD_DEG = 2.0
 _BEYOND_S = 6.0
 _HELD_SHARE = 0.08
+_ODD_PAD_SPREADS = 4.0
 _PACES_PER_E_FOLD = 5
 
 
@@ -121,9 +122,11 @@ class _Simulator:
         self, stretch: Rows, spans: Rows, usable: NDArray[np.bool_]
     ) -> tuple[Rows, NDArray[np.bool_]]:
         simulation, rng, channels = self._simulation, self._rng, len(spans)
+        is_odd = rng.random() < simulation.odd_share
+        oddness = _ODD_PAD_SPREADS if is_odd else 1.0
         gains = np.exp(
-            rng.normal(0, simulation.pad_gain_spread)
-            + rng.normal(0, simulation.channel_gain_spread, channels)
+            rng.normal(0, oddness * simulation.pad_gain_spread)
+            + rng.normal(0, oddness * simulation.channel_gain_spread, channels)
         )
         slack = np.clip(1 - stretch / np.maximum(spans, 1e-12), -0.5, 1)
         curved = stretch * np.exp(rng.normal(0, simulation.curve_spread, channels) * slack)
@@ -131,8 +134,7 @@ class _Simulator:
         readings = curved * gains + noise * rng.standard_normal(stretch.shape)
         surviving = usable & (rng.random(channels) > simulation.missing_share)
         usable = surviving if surviving.any() else usable
-        is_shuffled = rng.random() < simulation.shuffled_share
-        places = rng.permutation(channels) if is_shuffled else np.arange(channels)
+        places = rng.permutation(channels) if is_odd else np.arange(channels)
         return (readings * usable)[:, places], usable[places]
 
     def _imperfect(self, scaled: Rows, usable: NDArray[np.bool_]) -> Rows:

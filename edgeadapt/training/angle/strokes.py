@@ -47,6 +47,10 @@ def stiffened(recording: Recording, low_deg: float | None, high_deg: float) -> R
     ends_deg = [flexion_deg.min() if low_deg is None else low_deg, high_deg]
     wanted_deg = np.interp(flexion_deg, [flexion_deg.min(), flexion_deg.max()], ends_deg)
     rows = rows_reaching(flexion_deg, find_turns(flexion_deg), wanted_deg)
+    name = "{} {:.0f}-{:.0f}".format(recording.name, *ends_deg)
     return replace(
-        recording, rows=at_rows(recording.rows, rows), flexion_deg=at_rows(flexion_deg, rows)
+        recording,
+        name=name,
+        rows=at_rows(recording.rows, rows),
+        flexion_deg=at_rows(flexion_deg, rows),
     )

@@ -1,0 +1,93 @@
+"""Two ways of calibrating that the paper compares itself with, and that no device can run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from edgeadapt.angle import network
+from edgeadapt.angle.adaptation import Batch, cut_batches, tune_affine
+from edgeadapt.angle.discrepancy import discrepancy
+from edgeadapt.angle.estimator import AngleEstimator
+from edgeadapt.angle.frozen import Fit, stored_name
+from edgeadapt.compute.backend import Array
+from edgeadapt.compute.torch_backend import TorchBackend
+from edgeadapt.tracking.estimator import Calibration, Estimates, Request
+from edgeadapt.training.angle.examples import Cutter
+from edgeadapt.training.angle.pieces import cut_pieces
+from edgeadapt.training.angle.pretraining import gather_examples, learned_names, supervised_loss
+from edgeadapt.training.angle.recipe import Recipe
+from edgeadapt.training.angle.recordings import Recording
+from edgeadapt.training.angle.scoring import Estimate, estimate_as_served
+
+
+def estimate_for(recipe: Recipe, trained_on: Sequence[Recording]) -> Estimate:
+    if recipe.tune == "network":
+        return partial(_tuning_the_network, recipe, trained_on)
+    return _tuning_with_labels if recipe.tune == "affine_with_labels" else estimate_as_served
+
+
+def _tuning_with_labels(
+    estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
+) -> Estimates:
+    """The supervised bound: the affine layer is fitted to the very labels that are scored."""
+    calibration, fit, batches = _unadapted(estimator, recording, calibration_rows, request)
+    model = estimator.frozen
+    cutter = Cutter(model.settings.network, model.rate_hz)
+
+    def loss(positions: Array, batch: Batch) -> Array:
+        labels_deg = cutter.labels(recording.flexion_deg, batch.rows)
+        wanted = (labels_deg - fit.range_deg[0]) / np.diff(fit.range_deg)
+        return ((positions - wanted.astype(np.float32)) ** 2).mean()
+
+    tuned = replace(calibration, arrays=tune_affine(model, fit, batches, loss).as_arrays())
+    return estimator.track(tuned).estimate(recording.rows)
+
+
+def _tuning_the_network(
+    recipe: Recipe,
+    trained_on: Sequence[Recording],
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
+) -> Estimates:
+    """No affine layer: every weight follows the discrepancy plus the training set's own loss."""
+    calibration, fit, batches = _unadapted(estimator, recording, calibration_rows, request)
+    adaptation, typical_span = recipe.adaptation, estimator.frozen.settings.typical_span
+    examples = gather_examples(cut_pieces(trained_on, typical_span), recipe, typical_span, seed=0)
+    backend, generator = TorchBackend(examples.inputs.device), torch.Generator().manual_seed(0)
+    weights = {
+        name: backend.asarray(each.copy()) for name, each in estimator.frozen.weights.items()
+    }
+    optimiser = torch.optim.Adam(
+        [weights[name].requires_grad_() for name in learned_names(weights)],
+        adaptation.learning_rate,
+        weight_decay=adaptation.weight_decay,
+    )
+    for batch in batches * adaptation.epochs:
+        given = (backend.asarray(each) for each in (batch.inputs, batch.present, fit.context))
+        positions = network.regress(backend.xp, recipe.network, weights, *given)[:-1]
+        loss = discrepancy(backend, adaptation, positions, batch.lags)
+        optimiser.zero_grad()
+        (loss + supervised_loss(weights, examples, recipe, generator)).backward()
+        optimiser.step()
+    tuned = {
+        stored_name(len(fit.gain), name): weight.detach().cpu().numpy()
+        for name, weight in weights.items()
+    }
+    retrained = AngleEstimator(replace(estimator.model, weights=tuned), estimator.signal)
+    return retrained.track(calibration).estimate(recording.rows)
+
+
+def _unadapted(
+    estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
+) -> tuple[Calibration, Fit, list[Batch]]:
+    header, rows = estimator.model.header, recording.rows[calibration_rows]
+    settings = header.settings | {"adaptation": header.settings["adaptation"] | {"epochs": 0}}
+    still = replace(estimator.model, header=header.model_copy(update={"settings": settings}))
+    calibration = AngleEstimator(still, estimator.signal).calibrate(rows, request, ())
+    fit = Fit(**calibration.arrays)
+    return calibration, fit, cut_batches(estimator.frozen, fit, estimator.survey(rows))
