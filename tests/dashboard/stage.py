@@ -15,7 +15,6 @@ PAD = {"name": "pad", "simulated": "pad"}
 IMU = {"name": "imu", "simulated": "imu"}
 # Users' text at its worst: markup, a formula, MQTT's and URLs' own signs, and other scripts.
 AWKWARD = "=<img src=x onerror=alert(1)> #1/左 عرب &x"
-SPEEDS = {"pad": 5.0, "imu": 25.0}
 
 
 @dataclass
@@ -24,12 +23,10 @@ class Stage:
     client: Client
     wearers: dict[str, SimulatedWearer]
     loop: asyncio.AbstractEventLoop
-    stop: asyncio.Event
-
-    def calibrate(self, **request):
-        *_, ended = self.client.follow(self.client.calibrate(**request)["id"])
-        assert ended["state"] == "accepted", ended["verdict"]
-        return ended
+    is_over: bool = False
+    # Streams speed up with their sensors, and Playwright relays each frame: hurry only as needed.
+    prompted_speed: float = 10.0
+    idle_speed: float = 1.0
 
     def shift(self, sensor):
         self.loop.call_soon_threadsafe(self.wearers[sensor].body.shift)
@@ -46,7 +43,7 @@ def staged(state_dir, *sensors, **http):
     try:
         yield stage
     finally:
-        stage.loop.call_soon_threadsafe(stage.stop.set)
+        stage.is_over = True
         thread.join(60)
 
 
@@ -57,11 +54,15 @@ async def _run(config, ready):
             for name, sensor in daemon.sensors.items()
             if sensor.config.simulated
         }
-        for wearer in wearers.values():
-            wearer.body.speed = SPEEDS[wearer.sensor.config.simulated]
         acting = [tasks.create_task(wearer.run()) for wearer in wearers.values()]
-        client, stop = Client(url, config.http.read_token()), asyncio.Event()
-        ready.set_result(Stage(url, client, wearers, asyncio.get_running_loop(), stop))
-        await stop.wait()
+        client = Client(url, config.http.read_token())
+        stage = Stage(url, client, wearers, asyncio.get_running_loop())
+        ready.set_result(stage)
+        while not stage.is_over:
+            for wearer in wearers.values():
+                attempt = wearer.sensor.life.attempt
+                is_prompted = attempt and attempt.state == "collecting"
+                wearer.body.speed = stage.prompted_speed if is_prompted else stage.idle_speed
+            await asyncio.sleep(0.02)
         for task in acting:
             task.cancel()

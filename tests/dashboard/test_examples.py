@@ -37,6 +37,7 @@ def test_the_examples_work_as_written(page, site, tmp_path):
         page.goto(f"{site}/gauge.html?daemon={stage.url}&token={TOKEN}")
         expect(page.locator("output")).to_have_text("uncalibrated")
 
+        stage.idle_speed = 4.0
         _, *bends = run(stage, sys.executable, EXAMPLES / "count_bends.py")
         assert len(bends) == 3
         assert all(re.fullmatch(r"Bend to 1\d\d° in [\d.]+ s", line) for line in bends)

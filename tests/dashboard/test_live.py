@@ -75,6 +75,7 @@ def test_a_stated_range_and_held_poses_set_the_scale_and_undo_restores_it(page, 
         press(pad, "Undo")
         expect(page.locator("#toast")).to_contain_text("no earlier calibration")
 
+        stage.prompted_speed = 4.0  # Or the simulated wearer would be slow to take up a pose.
         press(pad, "Calibrate")
         page.get_by_label("Held poses").check()
         fill_in(page, "Start", First_pose="20")
@@ -86,8 +87,7 @@ def test_a_stated_range_and_held_poses_set_the_scale_and_undo_restores_it(page, 
 
 def test_teaching_counts_down_can_be_cancelled_and_ends_in_recognition(page, tmp_path):
     with staged(tmp_path, IMU) as stage:
-        wearer = stage.wearers["imu"]
-        fast, wearer.body.speed = wearer.body.speed, 0.5
+        stage.prompted_speed = 0.1
         page.goto(stage.url)
         imu, prompt = card_of(page, "imu"), prompt_of(page)
         press(imu, "Teach")
@@ -110,11 +110,11 @@ def test_teaching_counts_down_can_be_cancelled_and_ends_in_recognition(page, tmp
         press(prompt, "Close")
 
         press(imu, "Teach")
-        wearer.body.speed = fast
+        stage.prompted_speed, stage.idle_speed = 30.0, 5.0
         fill_in(page, "Start", Activities="walk,sit")
         see_accepted(page)
         for name in ("sit", "walk"):
-            wearer.routine = [name]
+            stage.wearers["imu"].routine = [name]
             expect(imu.get_by_role("status", name="Activity")).to_have_text(name)
 
 
