@@ -37,8 +37,8 @@ def examine(config_path: Path | None) -> Iterator[Finding]:
     if is_service:
         yield board_checks.check_service()
     if config:
-        user = pwd.getpwnam(SERVICE_USER) if is_service else pwd.getpwuid(os.geteuid())
-        yield from _check_links(config, user)
+        yield from _check_bluetooth(config)
+        yield from _check_ports(config, is_service)
     yield board_checks.check_board(detect_board())
     yield board_checks.check_clock(read_clock().is_set)
     yield board_checks.check_disk(STATE_DIR if is_service else (config or DaemonConfig()).state_dir)
@@ -79,13 +79,26 @@ def _files_hidden_from_service(config: DaemonConfig) -> list[Path]:
     ]
 
 
-def _check_links(config: DaemonConfig, user: pwd.struct_passwd) -> Iterator[Finding]:
-    if any(sensor.ble for sensor in config.sensors):
-        yield link_checks.check_rfkill(_ROOT)
-        yield asyncio.run(_check_adapter())
-    for sensor in config.sensors:
-        if sensor.serial:
-            yield link_checks.check_port(sensor.serial.port, user, _ROOT)
+def _check_ports(config: DaemonConfig, is_service: bool) -> list[Finding]:
+    ports = [sensor.serial.port for sensor in config.sensors if sensor.serial]
+    try:
+        user = pwd.getpwnam(SERVICE_USER) if is_service else pwd.getpwuid(os.geteuid())
+    except KeyError:
+        remedy = "Run `sudo edgeadapt install-service`, which makes one for the service."
+        return [
+            Finding("port", "failed", "the daemon's user has no account", remedy) for _ in ports
+        ]
+    return [link_checks.check_port(port, user, _ROOT) for port in ports]
+
+
+def _check_bluetooth(config: DaemonConfig) -> Iterator[Finding]:
+    links = [sensor.ble for sensor in config.sensors if sensor.ble]
+    if not links:
+        return
+    yield link_checks.check_rfkill(_ROOT)
+    yield asyncio.run(_check_adapter())
+    for name in sorted({link.adapter for link in links if link.adapter}):
+        yield link_checks.check_named_adapter(name, _ROOT)
 
 
 async def _check_adapter() -> Finding:

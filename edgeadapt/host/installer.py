@@ -11,7 +11,7 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.shipped import shipped_path
 from edgeadapt.host.board import detect_board
-from edgeadapt.host.rfkill import bluetooth_blocks
+from edgeadapt.host.rfkill import bluetooth_blocks, has_unblocked_radio
 from edgeadapt.host.unit import (
     CONFIG_PATH,
     SERVICE,
@@ -59,7 +59,8 @@ def plan_install(root: Path, installation: Installation) -> list[Step]:
     config = _under(root, CONFIG_PATH)
     if is_absent(config):
         steps += _write(config, _shipped("configs/edgeadapt.yaml"))
-    steps += map(_unblock, bluetooth_blocks(root, "soft"))
+    if not has_unblocked_radio(root):
+        steps += map(_unblock, bluetooth_blocks(root, "soft"))
     steps.append(_run("systemctl", *_root_option(root), "enable", SERVICE))
     if root == _LIVE_ROOT:
         steps += [_run("systemctl", "daemon-reload"), _run("systemctl", "restart", SERVICE)]

@@ -9,19 +9,28 @@ from pathlib import Path
 
 from edgeadapt.host.board import read_kernel_text
 from edgeadapt.host.findings import Finding
-from edgeadapt.host.rfkill import bluetooth_blocks
+from edgeadapt.host.rfkill import bluetooth_blocks, has_unblocked_radio
 
 _NUMBERED_USB_PORT = re.compile(r"tty(USB|ACM)\d+")
 
 
 def check_rfkill(root: Path) -> Finding:
+    if has_unblocked_radio(root):
+        return Finding("rfkill", "ok", "a Bluetooth radio is unblocked")
     if bluetooth_blocks(root, "hard"):
         remedy = "Turn the radio's switch on, or enable it in the firmware's settings."
         return Finding("rfkill", "failed", "Bluetooth is blocked in hardware", remedy)
     if bluetooth_blocks(root, "soft"):
         remedy = "Run `sudo rfkill unblock bluetooth`."
         return Finding("rfkill", "failed", "Bluetooth is blocked", remedy)
-    return Finding("rfkill", "ok", "Bluetooth is not blocked")
+    return Finding("rfkill", "ok", "nothing is blocked")
+
+
+def check_named_adapter(name: str, root: Path) -> Finding:
+    if (root / "sys/class/bluetooth" / name).exists():
+        return Finding("adapter", "ok", f"{name} is present")
+    remedy = "Plug it in, or correct `adapter` in the config; `ls /sys/class/bluetooth` lists them."
+    return Finding("adapter", "failed", f"there is no {name}", remedy)
 
 
 def check_port(port: Path, user: pwd.struct_passwd, root: Path) -> Finding:

@@ -12,6 +12,7 @@ from edgeadapt.daemon.doctor import check_config
 from edgeadapt.formats.settings import read_settings
 from edgeadapt.formats.shipped import shipped_path
 from edgeadapt.host import board_checks, link_checks, unit
+from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import run_cli
 
 THROTTLE = "sys/devices/platform/soc/soc:firmware/get_throttled"
@@ -57,6 +58,16 @@ def test_the_disk_is_checked_before_the_state_folder_exists(root, monkeypatch, f
     assert board_checks.check_disk(root / "not" / "yet").verdict == verdict
 
 
+def test_the_pis_radio_may_be_blocked_in_favour_of_a_usb_adapter(root, put):
+    for number, blocked in enumerate("10"):
+        put(f"sys/class/rfkill/rfkill{number}/type", "bluetooth")
+        put(f"sys/class/rfkill/rfkill{number}/soft", blocked)
+        put(f"sys/class/bluetooth/hci{number}/uevent")
+    assert link_checks.check_rfkill(root).verdict == "ok"
+    assert link_checks.check_named_adapter("hci1", root).verdict == "ok"
+    assert link_checks.check_named_adapter("hci2", root).verdict == "failed"
+
+
 def test_a_port_is_checked_for_the_user_who_will_open_it(root, put):
     port = put("dev/ttyAMA0")
     port.chmod(0o660)
@@ -99,9 +110,9 @@ def test_a_model_in_a_home_folder_is_out_of_the_services_sight(root, put, monkey
     assert f"cannot see {model}" in check_config(path, is_service=True)[0].detail
 
 
-def doctor(tmp_path, config):
+def doctor(tmp_path, config, env=None):
     (tmp_path / "config.yaml").write_text(f"state_dir: state\n{config}")
-    done = run_cli("doctor", "--config", tmp_path / "config.yaml", check=False)
+    done = run_cli("doctor", "--config", tmp_path / "config.yaml", check=False, env=env)
     return done.returncode, dict(re.findall(r"(?m)^(?=\w+ +(\w+))(.*)", done.stdout))
 
 
@@ -121,6 +132,15 @@ def test_missing_links_fail_with_their_remedies(tmp_path):
     assert code == 1
     assert re.match("failed.*Install and start dbus", lines["adapter"])
     assert re.match("failed.*absent", lines["port"])
+
+
+@pytest.mark.skipif(not shutil.which("dbus-daemon"), reason="needs dbus-daemon")
+def test_the_adapter_is_asked_of_bluez(tmp_path):
+    with PrivateBluetooth() as bluetooth:
+        bus = {"DBUS_SYSTEM_BUS_ADDRESS": os.environ["DBUS_SYSTEM_BUS_ADDRESS"]}
+        assert doctor(tmp_path, "", bus)[1]["adapter"].startswith("ok")
+        bluetooth.power(False)
+        assert re.match("failed.*bluetoothctl power on", doctor(tmp_path, "", bus)[1]["adapter"])
 
 
 def test_a_bad_config_names_its_line_and_the_board_is_still_checked(tmp_path):
