@@ -1,14 +1,12 @@
 """Fitting a recogniser to a wearing, from examples and, at a later wearing, unlabelled windows."""
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 
-from edgeadapt.activity import heads
-from edgeadapt.activity.matching import smoothed, squared_distances
+from edgeadapt.activity.matching import nearest_distances, smoothed, softmax
 from edgeadapt.activity.modalities.modality import Placement
-from edgeadapt.activity.recogniser import Describer, Recogniser
+from edgeadapt.activity.recogniser import Learner, Recogniser
 from edgeadapt.activity.scoring import Confusion, cross_validate, macro_f1
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
@@ -16,6 +14,9 @@ from edgeadapt.tracking.samples import Rows
 _MAX_SELF_TAUGHT = 400
 _SURE = 0.7
 _LEAST_AGREEMENT = 0.5
+_FAMILIAR_SHARE = 0.75
+_FEW_IN_A_CLASS, _FEW_IN_ALL = 20, 200
+_CROP_SHARE = 0.625
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,81 +24,104 @@ class Fit:
     recogniser: Recogniser
     confusion: Confusion | None
     """Cross-validated, on the examples."""
-    replay_kept: bool
-    placement: Placement | None = None
-    self_taught: int = 0
-    """How many unlabelled windows the head learned from."""
+    placement: Placement | None
+    self_taught: int
+    """How many unlabelled windows the heads learned from."""
 
 
-def fit_wearing(
-    describer: Describer, examples: Labelled, unlabelled: Windows | None, seed: int
-) -> Fit:
-    """Both sets of windows are divided by `describer.size`, which is that of the examples."""
-    placement = None
-    if unlabelled is not None and describer.settings.head != "linear":
-        placement = describer.modality.place(examples, unlabelled)
+@dataclass(frozen=True, slots=True)
+class _Lesson:
+    descriptions: Rows
+    memberships: Rows
+    outlines: Rows
+
+
+def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int) -> Fit:
+    """Both sets of windows are divided by `learner.size`, which is that of the examples."""
+    placement, log_priors = None, np.zeros(examples.class_count)
+    if not learner.is_published_method:
+        log_priors += learner.modality.log_priors(examples)
+        placement = None if unlabelled is None else learner.modality.place(examples, unlabelled)
     if unlabelled is not None and placement:
-        describer = replace(describer, size=describer.size * placement.gain)
+        learner = replace(learner, size=learner.size * placement.gain)
         examples = replace(examples, windows=placement.examples)
         unlabelled = unlabelled / placement.gain
-    describer, features, confusion = _replay_unless_worse(
-        describer, examples, examples.windows if unlabelled is None else unlabelled, seed
+    learner = _replay_unless_worse(learner, examples, unlabelled, seed)
+
+    taught = _Lesson(
+        learner.describe(examples.windows),
+        np.eye(examples.class_count)[examples.labels],
+        learner.modality.outlines(examples.windows),
     )
-    fit_head = partial(describer.fit_head, channels=examples.windows.shape[2])
-    one_hot = np.eye(examples.class_count)
-    memberships, known = one_hot[examples.labels], describer.modality.outlines(examples.windows)
-    lessons = [(features, memberships)]
+    guessed = None
     if unlabelled is not None and placement:
-        outlines, described = (
-            describer.modality.outlines(unlabelled),
-            describer.describe(unlabelled),
-        )
-        guesses = placement.memberships
-        if guesses is None:
-            guesses = smoothed(heads.probabilities(fit_head(features, memberships), described))
-            guesses = one_hot[guesses.argmax(axis=1)] * (guesses.max(axis=1) > _SURE)[:, None]
-        nearest = np.sqrt(squared_distances(outlines, known).min(axis=1))
-        chosen = np.flatnonzero((nearest < describer.modality.unknown_beyond) & guesses.any(axis=1))
-        chosen = chosen[:: len(chosen) // (_MAX_SELF_TAUGHT + 1) + 1]
-        if _agree(describer, examples, features, described[chosen], guesses[chosen]):
-            lessons.append((described[chosen], guesses[chosen]))
-    self_taught = sum(len(each) for each, _ in lessons[1:])
-    imagined, labels = describer.modality.imagined(examples, np.random.default_rng(seed))
-    if len(imagined) and describer.settings.head != "linear":
-        lessons.append((describer.describe(imagined), one_hot[labels]))
-    head = fit_head(*map(np.concatenate, zip(*lessons, strict=True)))
-    replay_kept = bool(describer.embedder.adapted_weights())
-    return Fit(Recogniser(describer, head, known), confusion, replay_kept, placement, self_taught)
+        guessed = _self_taught(learner, taught, unlabelled, placement.memberships)
+    if guessed:
+        log_priors[:] = 0  # The unlabelled windows show how common each class really is.
+    lessons = [taught, *filter(None, [guessed, _cropped(learner, examples.windows, taught)])]
+    heads = learner.fit(
+        np.concatenate([each.descriptions for each in lessons]),
+        np.concatenate([each.memberships for each in lessons]),
+    )
+    known_outlines = np.concatenate([each.outlines for each in lessons])
+    return Fit(
+        Recogniser(learner, heads, log_priors, known_outlines),
+        cross_validate(learner.predict, taught.descriptions, examples),
+        placement,
+        len(guessed.descriptions) if guessed else 0,
+    )
 
 
 def _replay_unless_worse(
-    describer: Describer, examples: Labelled, windows: Windows, seed: int
-) -> tuple[Describer, Rows, Confusion | None]:
-    """The describer to use, its features of the examples, and how well they cross-validate."""
-
-    def tried(candidate: Describer) -> tuple[Describer, Rows, Confusion | None]:
-        features = candidate.describe(examples.windows)
-        fit_head = partial(candidate.fit_head, channels=windows.shape[2])
-        return candidate, features, cross_validate(fit_head, features, examples)
-
-    replayed = tried(describer.replayed(windows, seed))
-    # The published method always keeps its replay.
-    if replayed[2] is None or describer.settings.head == "linear":
+    learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int
+) -> Learner:
+    replayed = learner.replayed(examples.windows if unlabelled is None else unlabelled, seed)
+    if learner.is_published_method:
         return replayed
-    plain = tried(describer)
-    return (
-        plain if plain[2] is not None and macro_f1(plain[2]) > macro_f1(replayed[2]) else replayed
+    before, after = (
+        cross_validate(each.predict, each.embed(examples.windows), examples)
+        for each in (learner, replayed)
+    )
+    is_worse = before is not None and after is not None and macro_f1(after) < macro_f1(before)
+    return learner if is_worse else replayed
+
+
+def _cropped(learner: Learner, windows: Windows, taught: _Lesson) -> _Lesson | None:
+    """Where examples are few, the start and the end of each, repeated to fill a window."""
+    few = min(_FEW_IN_A_CLASS * taught.memberships.shape[1], _FEW_IN_ALL)
+    if len(windows) > few or learner.is_published_method:
+        return None
+    rows = np.arange(windows.shape[1]) % round(_CROP_SHARE * windows.shape[1])
+    crops = np.concatenate([windows[:, rows], windows[:, rows + len(rows) - 1 - rows.max()]])
+    return _Lesson(
+        learner.describe(crops), np.tile(taught.memberships, (2, 1)), taught.outlines[:0]
     )
 
 
-def _agree(
-    describer: Describer, examples: Labelled, features: Rows, described: Rows, guesses: Rows
-) -> bool:
-    """Reverse validation: a head taught by the guesses alone must recognise the examples."""
-    present = np.flatnonzero(guesses.sum(axis=0) >= 1)
-    if len(present) < 2:
+def _self_taught(
+    learner: Learner, taught: _Lesson, unlabelled: Windows, guesses: Rows | None
+) -> _Lesson | None:
+    """Unlabelled windows with guessed classes, unless the guesses contradict the examples."""
+    descriptions, outlines = learner.describe(unlabelled), learner.modality.outlines(unlabelled)
+    if guesses is None:
+        scores = learner.predict(taught.descriptions, taught.memberships, descriptions)
+        guesses = 1.0 * (smoothed(softmax(scores)) > _SURE)
+    strangeness = nearest_distances(outlines, taught.outlines) / learner.modality.unknown_beyond
+    chosen = np.flatnonzero((strangeness < 1) & guesses.any(axis=1))
+    chosen = chosen[:: len(chosen) // (_MAX_SELF_TAUGHT + 1) + 1]
+    familiar = chosen[strangeness[chosen] < _FAMILIAR_SHARE]
+    guessed = _Lesson(descriptions[chosen], guesses[chosen], outlines[familiar])
+    return guessed if _agrees(learner, guessed, taught) else None
+
+
+def _agrees(learner: Learner, guessed: _Lesson, taught: _Lesson) -> bool:
+    """Reverse validation: heads that learn from the guesses alone must recognise the examples."""
+    present = guessed.memberships.sum(axis=0) >= 1
+    if present.sum() < 2:
         return False
-    head = describer.fit_head(described, guesses[:, present], examples.windows.shape[2])
-    asked = np.isin(examples.labels, present)
-    answers = present[heads.probabilities(head, features[asked]).argmax(axis=1)]
-    return bool(np.mean(answers == examples.labels[asked]) >= _LEAST_AGREEMENT)
+    asked = taught.memberships[:, present].any(axis=1)
+    answers = learner.predict(
+        guessed.descriptions, guessed.memberships[:, present], taught.descriptions[asked]
+    ).argmax(axis=1)
+    truths = taught.memberships[asked][:, present].argmax(axis=1)
+    return bool(np.mean(answers == truths) >= _LEAST_AGREEMENT)

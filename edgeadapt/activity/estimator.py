@@ -11,7 +11,7 @@ from edgeadapt.activity.conditioning import Conditioner
 from edgeadapt.activity.embedding import Embedder
 from edgeadapt.activity.evidence import assess_movement
 from edgeadapt.activity.modalities import modality_for
-from edgeadapt.activity.recogniser import Describer, Recogniser, named_under
+from edgeadapt.activity.recogniser import Learner, Recogniser, named_under
 from edgeadapt.activity.settings import read_activity_settings
 from edgeadapt.activity.tracker import ActivityTracker
 from edgeadapt.activity.units import refuse_implausible_size
@@ -93,7 +93,7 @@ class ActivityEstimator:
         classes, labelled = self._labelled_windows(examples)
         size = self._modality.size(labelled.windows)
         fit = fit_wearing(
-            Describer(self.settings, self._modality, self._embedder, size),
+            Learner(self.settings, self._modality, self._embedder, size),
             replace(labelled, windows=labelled.windows / size),
             None if unlabelled is None else unlabelled / size,
             self._seed,
@@ -116,9 +116,10 @@ class ActivityEstimator:
 
     def recogniser(self, calibration: Calibration) -> Recogniser:
         arrays = calibration.arrays
-        embedder = Embedder(self.model, named_under("encoder/", arrays))
-        describer = Describer(self.settings, self._modality, embedder, float(arrays["size"][0]))
-        return Recogniser(describer, named_under("head/", arrays), arrays["known_outlines"])
+        embedder = Embedder(self.model, named_under("encoder", arrays))
+        learner = Learner(self.settings, self._modality, embedder, float(arrays["size"][0]))
+        heads = {name: named_under(name, arrays) for name in ("embedding", "features")}
+        return Recogniser(learner, heads, arrays["log_priors"], arrays["known_outlines"])
 
     def track(self, calibration: Calibration, snapshot: Json | None = None) -> ActivityTracker:
         return ActivityTracker(

@@ -11,16 +11,16 @@ from edgeadapt.tracking.samples import Rows
 
 Head = Mapping[str, NDArray[Any]]
 
-_SHRINKAGE = 0.6
+_SHRINKAGE = 0.65
 # Keeps a feature that happened not to vary within a class from counting for everything.
-_BETWEEN_CLASS_SHARE = 0.1
-_RIDGE = 0.1
+_BETWEEN_CLASS_SHARE = 0.15
+_RIDGE = 0.05
 _SHARPNESS = 7.0
 
 _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_LEARNING_RATE = 20, 4, 0.005
 
 
-def fit_discriminant(features: Rows, memberships: Rows, emphasis: Rows) -> Head:
+def fit_discriminant(features: Rows, memberships: Rows, emphasis: Rows | float = 1.0) -> Head:
     """Kernel ridge regression, in the space where shrinkage LDA makes the classes round.
 
     Unlike LDA itself, it lets one class be done in several ways.
@@ -60,20 +60,22 @@ def fit_linear(features: Rows, memberships: Rows) -> Head:
     return {"weights": weights[:-1], "bias": weights[-1]}
 
 
-def probabilities(head: Head, features: Rows) -> Rows:
+def class_scores(head: Head, features: Rows) -> Rows:
+    """Log probabilities, but for a constant in each row."""
     if "weights" in head:
-        return softmax(features @ head["weights"] + head["bias"])
+        return features @ head["weights"] + head["bias"]
     whitened = (features - head["centre"]).astype(np.float32) @ head["whitening"]
     kernel = np.exp(-np.sqrt(squared_distances(whitened, head["support"])))
-    return softmax(_SHARPNESS * kernel @ head["duals"])
+    return _SHARPNESS * kernel @ head["duals"]
 
 
 def _whitening(residuals: Rows) -> Rows:
     """The symmetric inverse root of the shrunk covariance, which keeps each feature in place."""
     count, width = residuals.shape
     if count < width:
-        _, singular, directions = np.linalg.svd(residuals, full_matrices=False)
-        variances = singular**2 / count
+        variances, columns = np.linalg.eigh(residuals @ residuals.T / count)
+        variances = np.maximum(variances, 1e-9)
+        directions = columns.T @ residuals / np.sqrt(count * variances)[:, None]
     else:
         variances, columns = np.linalg.eigh(residuals.T @ residuals / count)
         directions = columns.T

@@ -21,6 +21,10 @@ def squared_distances(first: Rows, second: Rows) -> Rows:
     return np.maximum(lengths - 2 * first @ second.T, 0)
 
 
+def nearest_distances(outlines: Rows, known: Rows) -> Rows:
+    return np.sqrt(squared_distances(outlines, known).min(axis=1))
+
+
 def softmax(scores: Rows) -> Rows:
     weights = np.exp(scores - scores.max(axis=1, keepdims=True))
     return weights / weights.sum(axis=1, keepdims=True)
@@ -50,6 +54,19 @@ def classes_seen(centres: Rows, outlines: Rows) -> NDArray[np.bool_]:
     distances = np.sqrt(squared_distances(centres, outlines)) + 1e-9
     is_own = _SEEN_WITHIN * distances <= distances.min(axis=0)
     return is_own.sum(axis=1) >= _closest_count(outlines)
+
+
+def completeness(centres: Rows, outlines: Rows) -> float:
+    """Near 1 if the windows closest to each class lie on it, and as far apart as the classes do.
+
+    It falls towards 0 as classes are missing from the windows.
+    """
+    found = outlines[closest_windows(centres, outlines)].mean(axis=1)
+    spread, found_spread = (
+        np.sqrt(squared_distances(each, each)).sum() / (len(each) * (len(each) - 1))
+        for each in (centres, found)
+    )
+    return float((found_spread - np.linalg.norm(found - centres, axis=1).mean()) / (spread + 1e-9))
 
 
 def cluster(centres: Rows, outlines: Rows, spreads: Rows, log_shares: Rows) -> Rows:

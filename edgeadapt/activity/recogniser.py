@@ -1,59 +1,83 @@
-"""From conditioned windows to classes: the embedding, hand-made features and a head."""
+"""From conditioned windows to classes: the embedding, hand-made features and their heads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity import heads
 from edgeadapt.activity.embedding import Embedder
-from edgeadapt.activity.matching import squared_distances
-from edgeadapt.activity.modalities import Modality
+from edgeadapt.activity.heads import Head, class_scores, fit_discriminant, fit_linear
+from edgeadapt.activity.matching import nearest_distances, softmax
+from edgeadapt.activity.modalities.modality import Modality
 from edgeadapt.activity.settings import ActivitySettings
 from edgeadapt.activity.windowing import Indices, Windows
 from edgeadapt.tracking.estimator import UNKNOWN_CLASS_INDEX
 from edgeadapt.tracking.samples import Rows
 
-_EMBEDDING_EMPHASIS = 1.0
+Arrays = Mapping[str, NDArray[Any]]
+
+# Two heads that vote generalise better than one head on everything.
+_EMBEDDING_VOTE = 0.4
 # An EMG window's typical level, over the root mean square of a whole recording.
 _LEVEL_OVER_RMS = 0.3
 _UNKNOWN_SOFTNESS = 0.05
-_ROWS_AT_ONCE = 16_384
+_ROWS_AT_ONCE = 8192
 
 
 @dataclass(frozen=True, slots=True)
-class Describer:
-    """What a head sees of windows that were divided by the wearing's size."""
+class Learner:
+    """Describes windows that were divided by the wearing's `size`, and fits heads to them.
+
+    A description is the embedding, followed by any hand-made features.
+    """
 
     settings: ActivitySettings
     modality: Modality
     embedder: Embedder
     size: float
 
-    def replayed(self, windows: Windows, seed: int) -> "Describer":
-        embedder = self.embedder.replay(self._for_encoder(windows), seed)
-        return Describer(self.settings, self.modality, embedder, self.size)
+    @property
+    def is_published_method(self) -> bool:
+        return self.settings.head == "linear"
+
+    def replayed(self, windows: Windows, seed: int) -> "Learner":
+        return replace(self, embedder=self.embedder.replay(self._for_encoder(windows), seed))
+
+    def embed(self, windows: Windows) -> Rows:
+        return self.embedder.embed(self._for_encoder(windows)).astype(np.float64)
 
     def describe(self, windows: Windows) -> Rows:
-        step = max(1, _ROWS_AT_ONCE // windows.shape[1])
-        starts = range(0, len(windows), step)
-        return np.concatenate([self._describe(windows[start : start + step]) for start in starts])
+        if self.is_published_method or not self.settings.features:
+            return self.embed(windows)
+        parts = np.array_split(windows, len(windows) * windows.shape[1] // _ROWS_AT_ONCE + 1)
+        features = np.concatenate([self.modality.features(part) for part in parts if len(part)])
+        return np.hstack([self.embed(windows), features])
 
-    def fit_head(self, features: Rows, memberships: Rows, channels: int) -> heads.Head:
-        if self.settings.head == "linear":
-            return heads.fit_linear(features, memberships)
-        emphasis = np.full(features.shape[1], _EMBEDDING_EMPHASIS)
-        if self.settings.features:
-            emphasis[self.settings.network.layers[-1].width :] = self.modality.emphasis(channels)
-        return heads.fit_discriminant(features, memberships, emphasis)
+    def fit(self, descriptions: Rows, memberships: Rows) -> dict[str, Head]:
+        embeddings, features = self._parts(descriptions)
+        if self.is_published_method:
+            return {"embedding": fit_linear(embeddings, memberships)}
+        heads = {"embedding": fit_discriminant(embeddings, memberships)}
+        if features.size:
+            heads["features"] = fit_discriminant(features, memberships, self.modality.emphasis)
+        return heads
 
-    def _describe(self, windows: Windows) -> Rows:
-        embeddings = self.embedder.embed(self._for_encoder(windows)).astype(np.float64)
-        if self.settings.head == "linear" or not self.settings.features:
-            return embeddings
-        return np.hstack([embeddings, self.modality.features(windows)])
+    def scores(self, heads: Mapping[str, Head], descriptions: Rows) -> Rows:
+        embeddings, features = self._parts(descriptions)
+        scores = class_scores(heads["embedding"], embeddings)
+        if not features.size:
+            return scores
+        by_features = class_scores(heads["features"], features)
+        return _EMBEDDING_VOTE * scores + (1 - _EMBEDDING_VOTE) * by_features
+
+    def predict(self, descriptions: Rows, memberships: Rows, asked: Rows) -> Rows:
+        return self.scores(self.fit(descriptions, memberships), asked)
+
+    def _parts(self, descriptions: Rows) -> tuple[Rows, Rows]:
+        width = self.settings.embedding_width
+        return descriptions[:, :width], descriptions[:, width:]
 
     def _for_encoder(self, windows: Windows) -> Windows:
         trained_size = _LEVEL_OVER_RMS * self.settings.input_scale
@@ -64,33 +88,34 @@ class Describer:
 class Recogniser:
     """One wearing's classifier. It judges each window alone."""
 
-    describer: Describer
-    head: heads.Head
+    learner: Learner
+    heads: Mapping[str, Head]
+    log_priors: Rows
     known_outlines: Rows
 
     def probabilities(self, windows: Windows) -> Rows:
         """(windows, classes + 1). The last column is for movement unlike anything taught."""
-        sized, modality = windows / self.describer.size, self.describer.modality
-        nearest = squared_distances(modality.outlines(sized), self.known_outlines).min(axis=1)
-        excess = np.sqrt(nearest) / modality.unknown_beyond - 1
+        learner, sized = self.learner, windows / self.learner.size
+        distances = nearest_distances(learner.modality.outlines(sized), self.known_outlines)
+        excess = distances / learner.modality.unknown_beyond - 1
         unknown = (1 + np.tanh(excess / _UNKNOWN_SOFTNESS))[:, None] / 2
-        known = heads.probabilities(self.head, self.describer.describe(sized))
+        known = softmax(learner.scores(self.heads, learner.describe(sized)) + self.log_priors)
         return np.hstack([known * (1 - unknown), unknown])
 
     def classify(self, windows: Windows) -> Indices:
-        chances = self.probabilities(windows)
+        parts = np.array_split(windows, len(windows) // 500 + 1)
+        chances = np.concatenate([self.probabilities(part) for part in parts])
         return np.where(chances[:, -1] > 0.5, UNKNOWN_CLASS_INDEX, chances[:, :-1].argmax(axis=1))
 
     def arrays(self) -> dict[str, NDArray[Any]]:
-        adapted = self.describer.embedder.adapted_weights()
-        return (
-            {"size": np.array([self.describer.size]), "known_outlines": self.known_outlines}
-            | {f"head/{name}": array for name, array in self.head.items()}
-            | {f"encoder/{name}": array for name, array in adapted.items()}
-        )
+        groups = {**self.heads, "encoder": self.learner.embedder.adapted_weights()}
+        return {
+            "size": np.array([self.learner.size]),
+            "log_priors": self.log_priors,
+            "known_outlines": self.known_outlines,
+        } | {f"{group}/{name}": each for group in groups for name, each in groups[group].items()}
 
 
-def named_under(prefix: str, arrays: Mapping[str, NDArray[Any]]) -> dict[str, NDArray[Any]]:
-    return {
-        key.removeprefix(prefix): each for key, each in arrays.items() if key.startswith(prefix)
-    }
+def named_under(group: str, arrays: Arrays) -> dict[str, NDArray[Any]]:
+    prefix = f"{group}/"
+    return {key.removeprefix(prefix): arrays[key] for key in arrays if key.startswith(prefix)}

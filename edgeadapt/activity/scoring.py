@@ -5,7 +5,6 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.heads import Head, probabilities
 from edgeadapt.activity.windowing import Indices, Labelled
 from edgeadapt.tracking.samples import Rows
 
@@ -28,11 +27,12 @@ def macro_f1(counts: Confusion) -> float:
 
 
 def cross_validate(
-    fit: Callable[[Rows, Rows], Head], features: Rows, examples: Labelled
+    predict: Callable[[Rows, Rows, Rows], Rows], features: Rows, examples: Labelled
 ) -> Confusion | None:
     """Holds out a third of each class at a time, along with the windows that overlap it.
 
-    None if some class has too few separate windows for that.
+    `predict` takes features and their memberships, and scores further features. The result is
+    None if some class has too few separate windows.
     """
     labels, class_count = examples.labels, examples.class_count
     folds = np.empty(len(labels), np.intp)
@@ -47,6 +47,6 @@ def cross_validate(
         kept = ~overlap[held].any(axis=0)
         if len(np.unique(labels[kept])) < class_count:
             return None
-        head = fit(features[kept], np.eye(class_count)[labels[kept]])
-        answers[held] = probabilities(head, features[held]).argmax(axis=1)
+        memberships = np.eye(class_count)[labels[kept]]
+        answers[held] = predict(features[kept], memberships, features[held]).argmax(axis=1)
     return confusion_counts(labels, answers, class_count)

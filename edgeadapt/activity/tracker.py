@@ -37,7 +37,7 @@ class ActivityTracker:
     ) -> None:
         self._recogniser, self._classes, self._columns = recogniser, classes, list(columns)
         self._new_conditioner = new_conditioner
-        self._length = recogniser.describer.settings.window_rows
+        self._length = recogniser.learner.settings.window_rows
         self._window_s = self._length / rate_hz
         step_s = max(_SHORTEST_STEP_S, self._window_s / _STEPS_IN_A_WINDOW)
         self._step = min(self._length, max(1, round(step_s * rate_hz)))
@@ -82,9 +82,9 @@ class ActivityTracker:
         self._answer = (math.nan, math.nan)
 
     def _judge(self, window: Rows) -> None:
-        describer = self._recogniser.describer
+        learner = self._recogniser.learner
         # Live electrodes always pick up something, where a still IMU or pad may not.
-        is_dead = describer.settings.sensor == "emg" and window.std() < 1e-3 * describer.size
+        is_dead = learner.settings.sensor == "emg" and window.std() < 1e-3 * learner.size
         if is_dead or np.isnan(window).any():
             self._chances, self._answer = None, (math.nan, math.nan)
             return

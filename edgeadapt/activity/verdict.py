@@ -18,7 +18,7 @@ def summarise(fit: Fit, classes: Sequence[str], taught: bool) -> Json:
         "classes": list(classes),
         "score": round(macro_f1(fit.confusion), 3) if fit.confusion is not None else None,
         "confusions": _confusions(fit.confusion, classes) if fit.confusion is not None else [],
-        "replay_kept": fit.replay_kept,
+        "replay_kept": bool(fit.recogniser.learner.embedder.adapted_weights()),
         "placement": dict(fit.placement.changes) if fit.placement else None,
         "self_taught_windows": fit.self_taught,
     }

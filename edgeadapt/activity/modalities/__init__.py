@@ -9,7 +9,7 @@ from edgeadapt.activity.settings import ActivitySettings
 
 def modality_for(settings: ActivitySettings, rate_hz: float, channels: int, ring: bool) -> Modality:
     if settings.sensor in ("emg", "emg_envelope"):
-        return Muscle(settings.sensor == "emg", ring)
+        return Muscle(settings.sensor == "emg", channels, ring)
     if settings.sensor == "imu" and channels >= 3:
         return Inertial(rate_hz)
     return Pad(rate_hz)

@@ -8,21 +8,25 @@ import numpy as np
 from edgeadapt.activity.matching import classes_seen, mismatch
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.waveform import band_powers, coupling_features, waveform_features
-from edgeadapt.activity.windowing import Indices, Labelled, Windows
+from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 _STILL_G = 0.06
-_INTENSITY_WEIGHT = 1.5
+# Against these, a posture that differs by 90 degrees is 1.41 away.
+_INTENSITY_WEIGHT = 2.6
+_SPECTRUM_WEIGHT = 3.0
+_SPREAD_WEIGHT = 0.7
 _POSTURE, _LOPSIDEDNESS, _SPREAD = slice(0, 3), slice(3, 6), slice(6, 15)
 _COST_OF_A_RADIAN = 0.05
-_CLEARLY_BETTER = 0.8
+_CLEARLY_BETTER = 0.88
 _SEARCHED_WINDOWS = 150
 _REFINED_STARTS = 4
 
 
 class Inertial:
-    unknown_beyond = 1.25
+    unknown_beyond = 1.7
     moved_beyond = 0.45
+    emphasis: Rows | float = 1.0
     follows_gain = False
 
     def __init__(self, rate_hz: float) -> None:
@@ -46,9 +50,6 @@ class Inertial:
             parts += [waveform_features(group, self._rate_hz), coupling_features(group)]
         return np.concatenate(parts, axis=1)
 
-    def emphasis(self, channels: int) -> float:
-        return 1.0
-
     def outlines(self, windows: Windows) -> Rows:
         """Two vectors and a matrix that turn with the sensor, then values that do not."""
         posture, movement = _split(windows[..., :3])
@@ -58,13 +59,12 @@ class Inertial:
         covariance = movement @ movement.transpose(0, 2, 1) / windows.shape[1]
         power = band_powers(movement, self._rate_hz).sum(axis=1)
         spectrum = np.sqrt(power / (power.sum(axis=1, keepdims=True) + _STILL_G**2))
-        spread = covariance.reshape(-1, 9) / intensity**2
-        return np.hstack(
-            [posture, lopsidedness, spread, _INTENSITY_WEIGHT * np.log(intensity), spectrum]
-        )
+        spread = _SPREAD_WEIGHT * covariance.reshape(-1, 9) / intensity**2
+        vigour = _INTENSITY_WEIGHT * np.log(intensity)
+        return np.hstack([posture, lopsidedness, spread, vigour, _SPECTRUM_WEIGHT * spectrum])
 
-    def imagined(self, examples: Labelled, rng: np.random.Generator) -> tuple[Windows, Indices]:
-        return examples.windows[:0], examples.labels[:0]
+    def log_priors(self, examples: Labelled) -> float:
+        return 0.0
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         centres = examples.class_means(self.outlines(examples.windows))

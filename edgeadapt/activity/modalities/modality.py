@@ -4,9 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Protocol
 
-import numpy as np
-
-from edgeadapt.activity.windowing import Indices, Labelled, Windows
+from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 
@@ -33,6 +31,8 @@ class Modality(Protocol):
     """The distance, between outlines, at which a window is unlike an example."""
     moved_beyond: float
     """The distance between the poses' columns at which the sensor has been put on anew."""
+    emphasis: Rows | float
+    """The weight of each feature, once the head has brought all to one scale."""
     follows_gain: bool
     """Whether the encoder gets the windows at the size that it was trained on."""
 
@@ -41,14 +41,11 @@ class Modality(Protocol):
 
     def features(self, windows: Windows) -> Rows: ...
 
-    def emphasis(self, channels: int) -> Rows | float:
-        """The weight of each feature, once the head has brought all to one scale."""
-
     def outlines(self, windows: Windows) -> Rows:
         """A few values on a fixed scale, on which distances mean the same for any wearer."""
 
-    def imagined(self, examples: Labelled, rng: np.random.Generator) -> tuple[Windows, Indices]:
-        """Further labelled windows, of kinds that a short lesson misses. May be none."""
+    def log_priors(self, examples: Labelled) -> Rows | float:
+        """How much each class is favoured in a close call."""
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         """None if the unlabelled windows show too few of the classes to tell."""

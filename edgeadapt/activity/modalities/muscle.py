@@ -6,14 +6,14 @@ from itertools import product
 import numpy as np
 
 from edgeadapt.activity.matching import (
-    classes_seen,
     closest_windows,
     cluster,
+    completeness,
     mismatch,
     smoothed,
 )
 from edgeadapt.activity.modalities.modality import Placement
-from edgeadapt.activity.windowing import Indices, Labelled, Windows
+from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 # Below this share of the typical level, differences are electrode noise.
@@ -22,8 +22,8 @@ _FLOOR = 0.2
 _EFFORT_WEIGHT = 0.5
 _LEVEL_EMPHASIS = 1.6
 _REST_BELOW = 0.6
-_LINGERING_SHARE = 0.3
-_OWN_GAIN_SHARE = 0.5
+_REST_LOG_PRIOR = 1.2
+_OWN_GAIN_SHARE = 0.65
 _COST_OF_UNEVEN_GAIN = 0.3
 _COST_OF_AN_ELECTRODE = 0.01
 _COST_OF_MIRRORING = 0.03
@@ -31,7 +31,8 @@ _COST_OF_NEW_GAIN = 0.05
 _CLUSTER_SPREAD = 0.2
 _REST_SPREAD = 1.5
 _REST_LOG_SHARE = 3.0
-_LEAST_SEEN = 0.7
+_COMPLETE_FOR_POSE = 0.45
+_COMPLETE_FOR_CLUSTERS = 0.52
 
 
 @dataclass(frozen=True, slots=True)
@@ -47,12 +48,14 @@ class _Match:
 class Muscle:
     """A profile is each electrode's log level and, if raw, its pitch and its correlations."""
 
-    unknown_beyond = 2.6
+    unknown_beyond = 2.15
     moved_beyond = 1.1
     follows_gain = True
 
-    def __init__(self, raw: bool, ring: bool) -> None:
+    def __init__(self, raw: bool, channels: int, ring: bool) -> None:
         self._raw, self._ring = raw, ring
+        counts = [channels, channels * (channels + 1) // 2]
+        self.emphasis: Rows | float = np.repeat([_LEVEL_EMPHASIS, 1.0], counts) if raw else 1.0
 
     def size(self, windows: Windows) -> float:
         levels = np.abs(windows).mean(axis=1)
@@ -69,24 +72,13 @@ class Muscle:
         pattern = profiles - profiles.mean(axis=1, keepdims=True)
         return np.hstack([profiles, pattern, np.sqrt(shares), extremes, unrest])
 
-    def emphasis(self, channels: int) -> Rows | float:
-        if not self._raw:
-            return 1.0
-        return np.repeat([_LEVEL_EMPHASIS, 1.0], [channels, channels * (channels + 1) // 2])
-
     def outlines(self, windows: Windows) -> Rows:
         channels = windows.shape[2]
         return _outlines(self._profiles(windows), channels)
 
-    def imagined(self, examples: Labelled, rng: np.random.Generator) -> tuple[Windows, Indices]:
+    def log_priors(self, examples: Labelled) -> Rows:
         """Rest is shown with a slack arm, but in use a little of the last gesture lingers."""
-        windows, labels, rest = examples.windows, examples.labels, _rest_class(examples)
-        if rest is None:
-            return windows[:0], labels[:0]
-        count = len(windows) // 3
-        lingering = rng.choice(windows[labels != rest], count)
-        lingering *= rng.uniform(0, _LINGERING_SHARE, (count, 1, 1))
-        return rng.choice(windows[labels == rest], count) + lingering, np.full(count, rest)
+        return _REST_LOG_PRIOR * _is_rest(examples)
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         channels = unlabelled.shape[2]
@@ -102,13 +94,14 @@ class Muscle:
             key=lambda each: each.cost,
         )
         centres, outlines = match.centres, _outlines(profiles[match.gain], channels)
-        seen = classes_seen(centres, outlines)
-        if seen.sum() < max(2, _LEAST_SEEN * len(seen)):
+        shown = completeness(centres, outlines)
+        if shown < _COMPLETE_FOR_POSE:
             return None
-        is_rest = (np.arange(len(centres)) == _rest_class(examples))[seen]
-        spreads = _CLUSTER_SPREAD * np.where(is_rest, _REST_SPREAD, 1)
-        memberships = np.zeros((len(outlines), len(centres)))
-        memberships[:, seen] = cluster(centres[seen], outlines, spreads, _REST_LOG_SHARE * is_rest)
+        memberships = None
+        if shown >= _COMPLETE_FOR_CLUSTERS:
+            is_rest = _is_rest(examples)
+            spreads = _CLUSTER_SPREAD * _REST_SPREAD**is_rest
+            memberships = cluster(centres, outlines, spreads, _REST_LOG_SHARE * is_rest)
 
         level_offsets = match.offsets[:channels]
         gain = match.gain * float(np.exp(level_offsets.mean()))
@@ -143,10 +136,10 @@ def _outlines(profiles: Rows, channels: int) -> Rows:
     return outlines * np.sqrt(8 / channels)
 
 
-def _rest_class(examples: Labelled) -> int | None:
-    """The class, whatever it is called, that is much quieter than the others."""
-    levels = examples.class_means(np.abs(examples.windows).mean(axis=(1, 2)))
-    return int(levels.argmin()) if levels.min() < _REST_BELOW * np.median(levels) else None
+def _is_rest(examples: Labelled) -> Rows:
+    """One for the class, whatever it is called, that is much quieter than the others."""
+    levels = examples.class_means(np.log(np.abs(examples.windows).mean(axis=1) + _FLOOR)).mean(1)
+    return 1.0 * (levels == levels.min()) * (levels < np.median(levels) + np.log(_REST_BELOW))
 
 
 def _strong_level(windows: Windows, quantile: float) -> float:

@@ -3,10 +3,10 @@ the channels, so only their summed movement is described."""
 
 import numpy as np
 
-from edgeadapt.activity.matching import classes_seen, closest_windows, cluster, mismatch, smoothed
+from edgeadapt.activity.matching import closest_windows, cluster, completeness, mismatch, smoothed
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.waveform import band_powers, moments, standardised, waveform_features
-from edgeadapt.activity.windowing import Indices, Labelled, Windows
+from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 _STILL = 0.1
@@ -14,11 +14,13 @@ _SHAPE_WEIGHT = 0.3
 _SPECTRUM_WEIGHT = 0.7
 _CLUSTER_SPREAD = 0.1
 _CLEARLY_BETTER = 0.9
+_COMPLETE = 0.3
 
 
 class Pad:
     unknown_beyond = 1.3
     moved_beyond = np.inf
+    emphasis: Rows | float = 1.0
     follows_gain = False
 
     def __init__(self, rate_hz: float) -> None:
@@ -30,9 +32,6 @@ class Pad:
     def features(self, windows: Windows) -> Rows:
         return waveform_features(_movement(windows), self._rate_hz)
 
-    def emphasis(self, channels: int) -> float:
-        return 1.0
-
     def outlines(self, windows: Windows) -> Rows:
         """The size of the movement, first, then its pace, shape and spectrum."""
         movement = _movement(windows)
@@ -43,8 +42,8 @@ class Pad:
         shapes = _SHAPE_WEIGHT * np.hstack(moments(shape))
         return np.hstack([np.log(size + _STILL), pace, shapes, _SPECTRUM_WEIGHT * spectrum])
 
-    def imagined(self, examples: Labelled, rng: np.random.Generator) -> tuple[Windows, Indices]:
-        return examples.windows[:0], examples.labels[:0]
+    def log_priors(self, examples: Labelled) -> float:
+        return 0.0
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         taught = examples.class_means(self.outlines(examples.windows))
@@ -58,7 +57,7 @@ class Pad:
         for _ in range(3):
             closest = outlines[closest_windows(centres, outlines)]
             centres = taught + closest.mean(axis=(0, 1)) - taught.mean(axis=0)
-        if not classes_seen(centres, outlines).all():
+        if completeness(centres, outlines) < _COMPLETE:
             return None
         spreads = np.full(len(centres), _CLUSTER_SPREAD)
         memberships = cluster(centres, outlines, spreads, np.zeros(len(centres)))

@@ -12,6 +12,10 @@ _BANDS = 8
 def classify_classically(
     sensor: str, examples: Windows, labels: Indices, windows: Windows
 ) -> Indices:
+    if sensor == "pad":  # Its baseline differs between wearings by more than the signal.
+        examples, windows = (
+            each - each.mean(axis=1, keepdims=True) for each in (examples, windows)
+        )
     describe = _muscle_features if sensor in ("emg", "emg_envelope") else _movement_features
     known, asked = describe(examples), describe(windows)
     if np.bincount(labels).min() >= 3:
