@@ -28,9 +28,9 @@ class Backlog:
         ended = (each for each in self.records if isinstance(each, CalibrationEnded))
         return next((each for each in ended if each.calibration_id == calibration_id), None)
 
-    def examples(self, sensor: str, wearer: str | None) -> Sequence[Example]:
-        """The latest set taught in a wearing that is itself waiting here."""
-        wearing_ids = {
+    def examples(self, sensor: str, wearer: str | None, stored_ids: set[int]) -> Sequence[Example]:
+        """The latest set taught in one of the wearer's wearings: stored, or waiting here."""
+        wearing_ids = stored_ids | {
             each.wearing_id
             for each in self.records
             if isinstance(each, WearingOpened) and (each.sensor, each.wearer) == (sensor, wearer)

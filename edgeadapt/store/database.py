@@ -20,6 +20,7 @@ BUSY_TIMEOUT_S = 10.0
 # Each commit rewrites a dozen nearly unchanged pages, so small ones spare an SD card.
 _PAGE_BYTES = 1024
 _WAL_BYTES = 4_000_000
+_CACHE_KIB = 256  # Linux caches the file too, and that memory can be given back.
 _SUFFIXES = ("-wal", "-shm", "")
 
 
@@ -81,6 +82,7 @@ def prepare_for_writing(db: Database, path: Path) -> None:
         f"""PRAGMA page_size = {_PAGE_BYTES};
         PRAGMA journal_mode = WAL;
         PRAGMA synchronous = NORMAL;
+        PRAGMA cache_size = -{_CACHE_KIB};
         PRAGMA secure_delete = ON;
         PRAGMA wal_autocheckpoint = {_WAL_BYTES // _PAGE_BYTES};
         PRAGMA journal_size_limit = {2 * _WAL_BYTES};"""
@@ -185,6 +187,7 @@ def _connect_to_read(path: Path) -> Database:
     db = connect(path, "mode=ro")
     try:
         db.execute("PRAGMA schema_version").fetchall()
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KIB}")
     except sqlite3.DatabaseError as error:
         db.close()
         journal = Path(f"{path}-wal")

@@ -23,6 +23,7 @@ from edgeadapt.store.encoding import encode_signal
 from edgeadapt.store.resume import resume_wearing
 from edgeadapt.store.selection import LARGEST_ID
 from edgeadapt.store.settings import StoreSettings
+from edgeadapt.store.wearings import wearing_ids
 from edgeadapt.store.writer import DISK_FAULTS, Writer, make_room
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.records import CalibrationEnded, OpenWearing, Record, SamplesSeen
@@ -118,11 +119,14 @@ class Recorder:
     def examples(self, sensor: str, wearer: str | None) -> Sequence[Example]:
         """The latest set taught on this sensor by this wearer, and not undone. Blocks."""
         self.flush()
-        if unstored := self._backlog.examples(sensor, wearer):
-            return unstored
+        stored: Sequence[Example] = ()
+        stored_ids: set[int] = set()
         with suppress(EdgeAdaptError), reading(self.state_dir) as db:
-            return latest_examples(db, sensor, wearer)
-        return ()
+            stored, stored_ids = (
+                latest_examples(db, sensor, wearer),
+                wearing_ids(db, sensor, wearer),
+            )
+        return self._backlog.examples(sensor, wearer, stored_ids) or stored
 
     def calibration(self, calibration_id: int) -> CalibrationEnded | None:
         """Blocks. For one from an earlier boot, `time_s` is negative."""

@@ -86,6 +86,16 @@ def find_wearings(db: Database, timeline: Timeline, selection: Selection) -> lis
     return [wearing for wearing in found if any(wearing.parts(timeline, selection))]
 
 
+def wearing_ids(db: Database, sensor: str, wearer: str | None) -> set[int]:
+    """For None, those that have no wearer."""
+    rows = db.execute(
+        """SELECT id FROM wearings
+        WHERE wearer IS ? AND source_id IN (SELECT id FROM sources WHERE sensor = ?)""",
+        (wearer, sensor),
+    )
+    return {row["id"] for row in rows}
+
+
 def no_such_wearing(wearing_id: int) -> NotFound:
     return NotFound(f"There is no wearing {wearing_id}. `edgeadapt wearers wearings` lists them.")
 

@@ -19,6 +19,7 @@ from edgeadapt.store.timeline import follow_clock
 logger = logging.getLogger(__name__)
 
 DISK_FAULTS = (sqlite3.DatabaseError, OSError)
+_NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 _CHECKED_WHOLE_MB = 50
 """Reading every page of a larger store would hold up the start. Its damage shows in use."""
 _DROPPED_CHUNKS_A_COMMIT = 500
@@ -38,9 +39,10 @@ class Writer:
 
     @contextmanager
     def transaction(self) -> Iterator[Database]:
+        if self._db is not None and not os.access(self.path, os.F_OK):
+            self.close()  # SQLite would go on writing to a file that nobody can find.
+        was_open = self._db is not None
         try:
-            if self._db is not None and not self.path.exists():
-                self.close()  # SQLite would go on writing to a file that nobody can find.
             db, clock = self._db or self._open(), self._read_clock()
             with database.transaction(db):
                 self.boot_s = follow_clock(db, clock)
@@ -54,7 +56,9 @@ class Writer:
                 if database.is_damage(error):
                     self._set_aside(error)
             finally:
-                self._disconnect()
+                # An open connection keeps the -shm file, which readers could not make again.
+                if not (was_open and getattr(error, "sqlite_errorcode", None) in _NO_ROOM):
+                    self._disconnect()
             raise
 
     def close(self) -> None:

@@ -54,6 +54,15 @@ def test_a_full_disk_is_reported_once_and_recording_resumes(pad, recorder, caplo
     assert (recorder.status.recording, recorder.status.detail) == (True, "")
 
 
+def test_examples_taught_while_the_disk_is_full_replace_the_stored_ones(pad, recorder):
+    pad.open("ana", taught=[Example("old", np.ones((9, 2)), PAD)])
+    recorder.flush()
+    with full_disk():
+        pad.calibrate(taught=[Example("new", np.ones((9, 2)), PAD)])
+        examples = recorder.examples("pad", "ana")
+    assert [each.label for each in examples] == ["new"]
+
+
 @pytest.mark.parametrize("has_store", [False, True])
 def test_a_disk_that_is_full_at_the_start(start, clock, has_store):
     if has_store:
