@@ -62,11 +62,12 @@ def command(
             "Give labelled files and --model, or else --protocol, which trains its own models."
         )
     _check_outputs(json_path, plot, [*(files or []), *filter(None, [examples])])
+    shot_counts = _parse_shots(shots)
     limit_compute_threads()
     from edgeadapt.training.activity.evaluation.runs import Plan
     from edgeadapt.training.activity.recordings import Layout
 
-    plan = Plan(_parse_shots(shots), seeds, live)
+    plan = Plan(shot_counts, seeds, live)
     if files and model:
         names = options.split_names(channels)
         layout = Layout(names, label, (), segment, rate_hz, units, ring, mains_hz)

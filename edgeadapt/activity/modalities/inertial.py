@@ -5,20 +5,22 @@ from itertools import product
 
 import numpy as np
 
-from edgeadapt.activity.matching import classes_seen, mismatch
+from edgeadapt.activity.matching import classes_seen, mismatch, nearest_distances
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.waveform import band_powers, coupling_features, waveform_features
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 _STILL_G = 0.06
+_MOVING_G = 0.15
+_LEAST_MOVING_SHARE = 0.1
 # Against these, a posture that differs by 90 degrees is 1.41 away.
 _INTENSITY_WEIGHT = 2.6
 _SPECTRUM_WEIGHT = 3.0
 _SPREAD_WEIGHT = 0.7
-_POSTURE, _LOPSIDEDNESS, _SPREAD = slice(0, 3), slice(3, 6), slice(6, 15)
+_POSTURE, _LOPSIDEDNESS, _SPREAD, _VIGOUR = slice(0, 3), slice(3, 6), slice(6, 15), 15
 _COST_OF_A_RADIAN = 0.05
-_CLEARLY_BETTER = 0.88
+_CLEARLY_BETTER = 0.8
 _SEARCHED_WINDOWS = 150
 _REFINED_STARTS = 4
 
@@ -71,10 +73,12 @@ class Inertial:
         outlines = self.outlines(unlabelled)
         rotation = _best_rotation(centres, outlines[:: len(outlines) // _SEARCHED_WINDOWS + 1])
         tilted = _rotated(centres, rotation)
-        # One posture cannot be told from another on a tilted sensor.
-        if classes_seen(tilted, outlines).sum() < max(2, len(centres) / 2):
+        # A posture alone cannot be told from another one on a tilted sensor.
+        is_moving = outlines[:, _VIGOUR] > _INTENSITY_WEIGHT * np.log(_MOVING_G + _STILL_G)
+        if is_moving.mean() < _LEAST_MOVING_SHARE and not classes_seen(tilted, outlines).all():
             return None
-        if mismatch(tilted, outlines) > _CLEARLY_BETTER * mismatch(centres, outlines):
+        before, after = (nearest_distances(outlines, each).mean() for each in (centres, tilted))
+        if after > _CLEARLY_BETTER * before:
             return Placement(examples.windows, np.eye(3))
         moved = examples.windows.copy()
         # A gyroscope or a compass after the accelerometer turns with it.

@@ -1,0 +1,107 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from scipy.spatial.transform import Rotation
+
+from edgeadapt.activity.modalities import muscle
+from edgeadapt.tracking.estimator import Request
+from tests.activity.made_up import (
+    ARMBAND,
+    GESTURES,
+    IMU,
+    bound,
+    gesturing,
+    lessons,
+    moving,
+    teach,
+    usual_answer,
+)
+
+ACTIVITIES = ("sit", "stand", "walk", "run")
+IMU_EXAMPLES = lessons(moving, ACTIVITIES, 20, IMU)
+EMG_EXAMPLES = lessons(gesturing, GESTURES, 3, ARMBAND)
+
+
+def tour(make, names, seconds):
+    return np.concatenate([make(name, seconds, seed=1) for name in names])
+
+
+@pytest.mark.parametrize("turn_deg", [(0, 0, 0), (80, 0, 0), (0, 0, 180), (40, -60, 20)])
+def test_an_imu_is_followed_at_any_tilt(turn_deg):
+    imu, tilt = bound("imu", IMU), Rotation.from_rotvec(turn_deg, degrees=True)
+    calibration = imu.calibrate(tilt.apply(tour(moving, ACTIVITIES, 20)), Request(), IMU_EXAMPLES)
+    tilt_deg = calibration.summary["placement"].get("tilt_deg", 0)
+    assert tilt_deg == pytest.approx(np.linalg.norm(turn_deg), abs=6)
+    for name in ACTIVITIES:
+        assert usual_answer(imu, calibration, tilt.apply(moving(name, 8, seed=2))) == name
+    assert imu.has_moved(teach(imu, IMU_EXAMPLES), calibration) == any(turn_deg)
+    assert not imu.has_moved(calibration, calibration)
+
+
+@pytest.mark.parametrize("shown", [["sit"], ["walk"], ["shake"], ["stand", "shake"]])
+def test_part_of_the_activities_does_not_spoil_the_others(shown):
+    imu = bound("imu", IMU)
+    calibration = imu.calibrate(tour(moving, shown, 40), Request(), IMU_EXAMPLES)
+    for name in ACTIVITIES:
+        assert usual_answer(imu, calibration, moving(name, 8, seed=2)) == name
+    assert usual_answer(imu, calibration, moving("shake", 8)) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("turn", "mirrored", "gain"), [(0, False, 1), (3, False, 1), (-2, False, 20), (1, True, 0.3)]
+)
+def test_an_armband_is_followed_when_turned_mirrored_or_louder(turn, mirrored, gain):
+    def worn(rows):
+        return gain * np.roll(rows[:, ::-1] if mirrored else rows, turn, axis=1)
+
+    emg = bound("emg", ARMBAND)
+    calibration = emg.calibrate(worn(tour(gesturing, GESTURES, 6)), Request(), EMG_EXAMPLES)
+    found = calibration.summary["placement"]
+    assert (found["turn_electrodes"], found["mirrored"]) == (turn, mirrored)
+    assert found["gain"] == pytest.approx(gain, rel=0.2)
+    assert calibration.summary["self_taught_windows"]
+    for name in GESTURES:
+        assert usual_answer(emg, calibration, worn(gesturing(name, 1, seed=2))) == name
+    assert emg.has_moved(teach(emg, EMG_EXAMPLES), calibration) == bool(turn)
+
+
+def test_electrodes_that_form_no_ring_are_never_turned():
+    emg = bound("emg", replace(ARMBAND, ring=False))
+    rows = np.roll(tour(gesturing, GESTURES, 6), 3, axis=1)
+    found = emg.calibrate(rows, Request(), EMG_EXAMPLES).summary["placement"]
+    assert not found or (found["turn_electrodes"], found["mirrored"]) == (0, False)
+
+
+@pytest.mark.parametrize("shown", [["rest"], ["fist"], ["rest", "pinch"]])
+def test_part_of_the_gestures_does_not_spoil_the_others(shown):
+    emg = bound("emg", ARMBAND)
+    calibration = emg.calibrate(tour(gesturing, shown, 15), Request(), EMG_EXAMPLES)
+    for name in GESTURES:
+        assert usual_answer(emg, calibration, gesturing(name, 1, seed=2)) == name
+
+
+def test_guesses_that_contradict_the_examples_are_dropped(monkeypatch):
+    cluster = muscle.cluster
+    monkeypatch.setattr(muscle, "cluster", lambda *given: np.roll(cluster(*given), 1, axis=1))
+    emg = bound("emg", ARMBAND)
+    calibration = emg.calibrate(tour(gesturing, GESTURES, 6), Request(), EMG_EXAMPLES)
+    assert calibration.summary["self_taught_windows"] == 0
+    assert usual_answer(emg, calibration, gesturing("flex", 1, seed=2)) == "flex"
+
+
+def test_calibrating_twice_gives_the_same_result():
+    emg, rows = bound("emg", ARMBAND), tour(gesturing, GESTURES, 4)
+    first, second = (emg.calibrate(rows, Request(), EMG_EXAMPLES).arrays for _ in range(2))
+    assert all(np.array_equal(first[name], second[name]) for name in first)
+
+
+def test_only_movement_counts_as_evidence():
+    imu, emg = bound("imu", IMU), bound("emg", ARMBAND)
+    assert not imu.assess(moving("sit", 200), prompted=False).enough
+    assert not imu.assess(np.full((9000, 3), np.nan), prompted=False).enough
+    assert not imu.assess(np.empty((0, 3)), prompted=True).enough
+    assert imu.assess(moving("walk", 30), prompted=True).enough
+    assert 0.5 < imu.assess(moving("walk", 30), prompted=False).progress < 1
+    assert not emg.assess(gesturing("rest", 90), prompted=False).enough
+    assert emg.assess(tour(gesturing, GESTURES, 10), prompted=False).enough

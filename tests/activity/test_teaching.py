@@ -1,0 +1,167 @@
+import json
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from edgeadapt.activity.embedding import Embedder
+from edgeadapt.activity.estimator import ActivityEstimator
+from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.formats.model_file import read_model
+from edgeadapt.tracking.estimator import Example, Request
+from edgeadapt.tracking.samples import Signal
+from tests.activity.made_up import (
+    ARMBAND,
+    GESTURES,
+    IMU,
+    bound,
+    gesturing,
+    lessons,
+    moving,
+    teach,
+    usual_answer,
+)
+
+TAUGHT = ("sit", "stand", "walk")
+
+
+@pytest.fixture(scope="module")
+def imu():
+    return bound("imu", IMU)
+
+
+def test_each_name_is_prompted_after_a_countdown_and_a_reaction_time(imu):
+    steps = imu.steps(Request(teach=("=gå på", "坐")))
+    assert [(step.label, step.countdown_s, step.reaction_s) for step in steps] == [
+        ("=gå på", 3, 1),
+        ("坐", 3, 1),
+    ]
+    assert [step.label for step in imu.steps(Request())] == [None]
+
+
+@pytest.mark.parametrize(
+    ("request_", "complaint"),
+    [
+        (Request(teach=("walk",)), "2 to 64"),
+        (Request(teach=tuple(map(str, range(65)))), "2 to 64"),
+        (Request(teach=("walk", "Walk ")), "twice"),
+        (Request(teach=("walk", "Unknown")), "another name"),
+        (Request(teach=("walk", "a\nb")), "one line"),
+        (Request(teach=("walk", " ")), "one line"),
+        (Request(range_deg=(0, 90)), "for angles"),
+    ],
+)
+def test_unsuitable_requests_are_refused(imu, request_, complaint):
+    with pytest.raises(EdgeAdaptError, match=complaint):
+        imu.steps(request_)
+
+
+def test_taught_activities_are_recognised_and_others_are_unknown(imu):
+    calibration = teach(imu, lessons(moving, TAUGHT, 30, IMU))
+    assert json.loads(json.dumps(calibration.summary))["score"] == 1
+    for name in TAUGHT:
+        assert usual_answer(imu, calibration, moving(name, 10, seed=1)) == name
+    for name in ("run", "shake"):
+        assert usual_answer(imu, calibration, moving(name, 10)) == "unknown"
+
+
+def test_an_untaught_gesture_is_unknown():
+    emg = bound("emg", ARMBAND)
+    calibration = teach(emg, lessons(gesturing, ["rest", "flex", "pinch"], 3, ARMBAND))
+    assert usual_answer(emg, calibration, gesturing("flex", 2, seed=1)) == "flex"
+    assert usual_answer(emg, calibration, gesturing("extend", 2)) == "unknown"
+
+
+def test_the_verdict_names_what_gets_confused(imu):
+    twin = Example("queue", moving("stand", 30, seed=1), IMU)
+    calibration = teach(imu, [*lessons(moving, TAUGHT, 30, IMU), twin])
+    assert calibration.summary["score"] < 0.9
+    for confusion in calibration.summary["confusions"]:
+        assert {confusion["shown"], confusion["taken_for"]} == {"stand", "queue"}
+    assert "was taken for" in calibration.verdict
+
+
+def test_a_wearer_who_ignores_the_prompts_is_refused():
+    same = [Example(name, gesturing("rest", 6, seed), ARMBAND) for seed, name in enumerate("abc")]
+    with pytest.raises(CalibrationRefused, match="told apart"):
+        teach(bound("emg", ARMBAND), same)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "complaint"),
+    [
+        (lambda rows: rows[:50], "no unbroken"),
+        (lambda rows: rows * [1, np.nan, 1], "no unbroken"),
+        (lambda rows: rows * 0 + [0, 0, 1], "never change"),
+        (lambda rows: rows * 9.8, "look like m/s"),
+    ],
+)
+def test_unusable_examples_are_refused(imu, spoil, complaint):
+    examples = [replace(each, rows=spoil(each.rows)) for each in lessons(moving, TAUGHT, 10, IMU)]
+    with pytest.raises(CalibrationRefused, match=complaint):
+        teach(imu, examples)
+
+
+def test_examples_from_another_board_with_holes_and_untidy_names(imu):
+    other = Signal(("temperature", "ACC_Z", "acc_y", "acc_x"), 104, "m/s^2")
+    examples = []
+    for name in ("walk", "sit", "Walk ", "unknown"):
+        rows = 9.81 * moving(name.lower().strip().replace("unknown", "run"), 12, rate_hz=104)
+        rows[::37] = np.nan
+        examples.append(Example(name, np.column_stack([np.ones(len(rows)), rows[:, ::-1]]), other))
+    calibration = imu.calibrate(moving("walk", 30), Request(), examples)
+    assert calibration.classes == ("walk", "sit")
+    assert usual_answer(imu, calibration, moving("sit", 10)) == "sit"
+
+
+def test_one_window_a_class_is_enough(imu):
+    calibration = teach(imu, lessons(moving, TAUGHT, 3.84, IMU))
+    assert calibration.summary["score"] is None
+    assert usual_answer(imu, calibration, moving("walk", 10, seed=1)) == "walk"
+
+
+def test_emg_at_a_kilohertz_with_an_offset_and_hum():
+    signal = Signal(ARMBAND.channels, 1000, "mV", mains_hz=60)
+
+    def recorded(name, seconds, seed=0, rate_hz=1000):
+        hum = np.sin(2 * np.pi * 60 * np.arange(seconds * rate_hz) / rate_hz)[:, None]
+        return gesturing(name, seconds, seed, rate_hz) / 100 + 40 + 2 * hum
+
+    emg = bound("emg", signal)
+    calibration = teach(emg, lessons(recorded, GESTURES, 3, signal))
+    for name in GESTURES:
+        assert usual_answer(emg, calibration, recorded(name, 1, seed=1)) == name
+
+
+def test_hours_of_rows_are_not_all_worked_through(imu, monkeypatch):
+    conditioned, original = [], imu.cutter.conditioned
+
+    def counting(rows, signal):
+        conditioned.append(len(rows))
+        return original(rows, signal)
+
+    monkeypatch.setattr(imu.cutter, "conditioned", counting)
+    examples = lessons(moving, TAUGHT, 3 * 3600, IMU)
+    rows = np.concatenate([each.rows for each in examples])
+    calibration = imu.calibrate(rows, Request(), examples)
+    assert sum(conditioned) < len(rows) / 4
+    assert sum(array.nbytes for array in calibration.arrays.values()) < 4e6
+    assert usual_answer(imu, calibration, moving("sit", 10)) == "sit"
+
+
+def test_a_replay_that_does_harm_is_not_kept(imu, monkeypatch):
+    examples = lessons(moving, TAUGHT, 30, IMU)
+    assert teach(imu, examples).summary["replay_kept"]
+    erased = {name: 0 * each for name, each in imu.model.weights.items() if "kernel" in name}
+    monkeypatch.setattr(Embedder, "replay", lambda *_: Embedder(imu.model, erased))
+    assert not teach(imu, examples).summary["replay_kept"]
+
+
+@pytest.mark.parametrize("change", [{"head": "linear"}, {"features": False}])
+def test_the_embedding_alone_can_be_taught(change):
+    model = read_model("imu")
+    header = model.header.model_copy(update={"settings": model.header.settings | change})
+    estimator = ActivityEstimator(replace(model, header=header), IMU)
+    calibration = teach(estimator, lessons(moving, TAUGHT, 40, IMU))
+    assert not any(name.startswith("features/") for name in calibration.arrays)
+    assert usual_answer(estimator, calibration, moving("walk", 10, seed=1)) == "walk"
