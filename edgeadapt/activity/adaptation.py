@@ -105,7 +105,7 @@ def _self_taught(
     descriptions, outlines = learner.describe(unlabelled), learner.modality.outlines(unlabelled)
     if guesses is None:
         scores = learner.predict(taught.descriptions, taught.memberships, descriptions)
-        guesses = 1.0 * (smoothed(softmax(scores)) > _SURE)
+        guesses = (smoothed(softmax(scores)) > _SURE).astype(np.float64)
     strangeness = nearest_distances(outlines, taught.outlines) / learner.modality.unknown_beyond
     chosen = np.flatnonzero((strangeness < 1) & guesses.any(axis=1))
     chosen = chosen[:: len(chosen) // (_MAX_SELF_TAUGHT + 1) + 1]

@@ -77,4 +77,4 @@ class _HoleFiller:
             filled, ages = np.where(latest >= 0, held, self._last), index - latest
         if len(rows):
             self._last, self._age_rows = filled[-1].copy(), ages[-1].copy()
-        return filled, (ages > self._longest_rows).any(axis=1)
+        return filled, ages.max(axis=1) > self._longest_rows

@@ -64,7 +64,7 @@ def class_scores(head: Head, features: Rows) -> Rows:
     """Log probabilities, but for a constant in each row."""
     if "weights" in head:
         return features @ head["weights"] + head["bias"]
-    whitened = (features - head["centre"]).astype(np.float32) @ head["whitening"]
+    whitened: NDArray[Any] = (features - head["centre"]).astype(np.float32) @ head["whitening"]
     kernel = np.exp(-np.sqrt(squared_distances(whitened, head["support"])))
     return _SHARPNESS * kernel @ head["duals"]
 

@@ -46,6 +46,13 @@ class ActivityTracker:
         self._announced: int | None = None
         self._restart()
 
+    def _restart(self) -> None:
+        self._conditioner = self._new_conditioner()
+        self._recent: Rows = np.empty((0, len(self._columns)))
+        self._due: int = self._length - 1
+        self._chances: Rows | None = None
+        self._answer: tuple[float, float] = (math.nan, math.nan)
+
     def estimate(self, rows: Rows) -> Estimates:
         conditioned, sources = self._conditioner.push(rows[:, self._columns])
         pool, kept = np.concatenate([self._recent, conditioned]), len(self._recent)
@@ -73,13 +80,6 @@ class ActivityTracker:
 
     def snapshot(self) -> Json:
         return {}
-
-    def _restart(self) -> None:
-        self._conditioner = self._new_conditioner()
-        self._recent = np.empty((0, len(self._columns)))
-        self._due = self._length - 1
-        self._chances: Rows | None = None
-        self._answer = (math.nan, math.nan)
 
     def _judge(self, window: Rows) -> None:
         learner = self._recogniser.learner

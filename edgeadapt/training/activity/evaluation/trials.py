@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Rows, Signal
 from edgeadapt.training.activity.recordings import Recording
+
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,7 +43,7 @@ class Cutting:
     def window_rows(self, signal: Signal) -> int:
         return max(1, round(self.window_s * signal.rate_hz))
 
-    def stretches(self, recording: Recording, wanted: Rows | None = None) -> list[Example]:
+    def stretches(self, recording: Recording, wanted: Mask | None = None) -> list[Example]:
         """Each labelled run that holds a window; with a mask, only its `wanted` rows."""
         signal, stretches = recording.signal, []
         for label, span in recording.stretches():
@@ -70,7 +73,7 @@ class Cutting:
         return parts[True], parts[False]
 
     def across_wearings(
-        self, taught: Recording, later: Recording, shots: int, scored_rows: Rows | None = None
+        self, taught: Recording, later: Recording, shots: int, scored_rows: Mask | None = None
     ) -> Trial:
         """Examples from one wearing. The other gives unlabelled rows: all, or those not scored."""
         shown, _ = self.split(self.stretches(taught), shots)
