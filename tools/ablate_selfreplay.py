@@ -8,6 +8,7 @@ with or without MetaSSL. Prints a Markdown table; CACHE keeps the models between
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import yaml
@@ -88,11 +89,10 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.cache.mkdir(exist_ok=True)
     recordings, recipe_path = load_public_set(arguments.data, "dsa"), arguments.cache / "arm.yaml"
-    columns = [("linear", False), ("linear", True), ("discriminant", False)]
+    columns = list(product(("linear", "discriminant"), (False, True)))
     print(f"Each cell is {' / '.join(TARGETS)}.\n")
-    print(
-        "| Pre-training | Linear head | With ReplaySSL | Default head, no replay |\n|---|---|---|---|"
-    )
+    print("| Pre-training | Linear head | With ReplaySSL | Default head | With ReplaySSL |")
+    print("|---|---|---|---|---|")
     for title, recipe in arms():
         recipe_path.write_text(yaml.safe_dump(recipe))
         scores = []

@@ -10,8 +10,8 @@ from edgeadapt.activity.settings import ActivitySettings
 from edgeadapt.compute.backend import Floats
 
 # Below these shares of the typical size, the compression is linear.
-_MOVEMENT_KNEE = 0.05
-_MUSCLE_FLOOR = 0.03
+_MOVEMENT_KNEE = np.float32(0.05)
+_MUSCLE_FLOOR = np.float32(0.03)
 
 
 def network_input(windows: Floats, settings: ActivitySettings) -> Floats:

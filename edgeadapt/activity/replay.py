@@ -10,7 +10,7 @@ from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout
 _BYTES_PER_FLOAT = 4
 # Arrays of a layer's output size that one gradient holds at once.
 _COPIES_PER_LAYER = 3
-_COPIES_PER_CONTEXT_LAYER = 11
+_COPIES_PER_CONTEXT_LAYER = 8
 
 
 def replay_steps(
@@ -42,9 +42,11 @@ def replay_bytes(
     """An upper estimate of the memory that `replay_steps` takes in NumPy."""
     rows, views, _ = batch["inputs"].shape
     floats = 5 * sum(prod(weight.shape) for weight in weights.values())
-    for layer in settings.network.layers:
+    network, sizes = settings.network, []
+    for layer in network.layers:
         rows = (rows - layer.taps) // layer.stride + 1
-        floats += _COPIES_PER_LAYER * rows * views * layer.width
-    context_layers = len(settings.network.context_taps)
-    floats += _COPIES_PER_CONTEXT_LAYER * context_layers * rows * views * layer.width
+        sizes.append(rows * views * layer.width)
+    # A layer that is pooled by its maximum is never held whole.
+    floats += _COPIES_PER_LAYER * sum(sizes[:-1] if network.pooling == "max" else sizes)
+    floats += _COPIES_PER_CONTEXT_LAYER * len(network.context_taps) * sizes[-1]
     return _BYTES_PER_FLOAT * (floats + objective.head_floats(windows, rows))

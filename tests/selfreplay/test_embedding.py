@@ -70,7 +70,7 @@ def test_the_memory_estimate_covers_the_real_peak(monkeypatch, name, fits):
     with pytest.raises(CalibrationRefused, match="MB of memory") as refusal:
         embedder.replay(windows)
     estimate = 1e6 * int(re.search(r"about (\d+) MB", str(refusal.value))[1])
-    assert peak < estimate < 2 * peak
+    assert peak < estimate < 1.5 * peak
     assert (estimate < ZERO_2W_FREE_BYTES) == fits
 
 

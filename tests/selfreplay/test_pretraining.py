@@ -2,10 +2,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 
 from edgeadapt.activity.embedding import Embedder
 from edgeadapt.activity.objectives import objective_for
-from edgeadapt.compute.torch_backend import TorchCpuBackend
+from edgeadapt.compute.torch_backend import TorchBackend, TorchCpuBackend
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.shipped import shipped_path
 from edgeadapt.training.activity import pretraining
@@ -75,6 +76,27 @@ def test_the_default_recipe_helps_a_new_wearer(prepare):
     stage = recipe.stages[0].model_copy(update={"steps": 30, "windows": 16})
     recipe = recipe.model_copy(update={"stages": [stage]})
     assert separation(pretrain(sources, recipe, 0)) > 2 * separation(untrained(recipe)[0])
+
+
+def test_the_gpus_back_end_trains_the_same_model_on_a_processor():
+    recipe = small_recipe(
+        stages=[{"contrast": "labels"}, {"meta": True, "queue_learning_rate": 0.1}]
+    )
+    native = Processes(backend=TorchBackend(torch.device("cpu")))
+    expected = pretrain(WEARERS, recipe, 0).weights
+    for name, weight in Pretraining(WEARERS, recipe, 0, native).run().weights.items():
+        np.testing.assert_allclose(weight, expected[name], atol=2e-3)
+
+
+@pytest.mark.parametrize("recipe", [*map(small_recipe, OBJECTIVES), read_recipe("imu")])
+def test_a_task_stays_on_its_device(recipe):
+    """PyTorch's data-less `meta` device stands in for a GPU: it refuses to mix with the CPU."""
+    model, settings, pool = untrained(recipe)
+    backend, rng = TorchBackend(torch.device("meta")), np.random.default_rng(0)
+    runner = TaskRunner(pool, settings, objective_for(settings), backend, recipe.stages[-1])
+    weights = {name: backend.asarray(weight) for name, weight in model.weights.items()}
+    loss, gradients = runner.gradients(weights, runner.draw(0, rng), rng)
+    assert all(each.is_meta for each in (loss, *gradients.values()))
 
 
 def test_a_recipe_without_labelled_stages_ignores_what_the_labels_are():

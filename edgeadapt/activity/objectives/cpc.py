@@ -53,5 +53,5 @@ class Cpc:
         return xp.sum((log_sum_exp(backend, scores) - scores[:, :, 0]) * batch["shares"])
 
     def head_floats(self, windows: int, frames: int) -> int:
-        per_frame = 5 * self.own.horizons + 2 * (1 + self.own.negatives)
+        per_frame = 3 * self.own.horizons + 2 * (1 + self.own.negatives)
         return windows * frames * self.settings.network.layers[-1].width * per_frame

@@ -5,6 +5,7 @@ Arrays: `x` (rows, channels) and, optionally, a `label` and a `segment` for each
 
 import zipfile
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
@@ -43,7 +44,7 @@ class Archive:
     labels: NDArray[np.integer[Any]]
     segments: NDArray[np.integer[Any]]
     channels: list[str]
-    units: list[str | None]
+    units: Sequence[str | None]
     classes: tuple[str, ...]
     rate_hz: float | None
     set_name: str
@@ -57,7 +58,7 @@ def read_archive(path: Path) -> Archive:
     rows, labels, segments = _read_arrays(path)
     count = rows.shape[1]
     channels = meta.channels or [str(number + 1) for number in range(count)]
-    units = list(meta.units) if isinstance(meta.units, list) else [meta.units] * count
+    units = meta.units if isinstance(meta.units, list) else [meta.units] * count
     if not len(channels) == len(units) == count:
         raise _unusable(path, f"meta.json does not give one name and unit to its {count} channels")
     classes, labels = _classes(path, labels, meta)

@@ -34,7 +34,7 @@ class Processes:
         if self.count > 1:
             flat = torch.cat([tensor.reshape(-1) for tensor in tensors])
             torch.distributed.all_reduce(flat)
-            parts = flat.split([tensor.numel() for tensor in tensors])
+            parts = torch.split(flat, [tensor.numel() for tensor in tensors])
             for tensor, part in zip(tensors, parts, strict=True):
                 tensor.copy_(part.reshape(tensor.shape))
 
@@ -49,6 +49,8 @@ class Processes:
 @contextmanager
 def joined_processes() -> Iterator[Processes]:
     """Take a GPU if there is one, and meet the other processes if `torchrun` started this one."""
+    # NumPy does the heavy work on a processor, and two pools of threads would fight over it.
+    torch.set_num_threads(1)
     backend: TorchBackend = TorchCpuBackend()
     if torch.cuda.is_available():
         index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
