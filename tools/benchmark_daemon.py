@@ -21,7 +21,10 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import connect
 
-from edgeadapt.sensors.simulated_imu import SimulatedImu
+from edgeadapt.offline import load_model
+from edgeadapt.sensors.presets import IMU_CHANNELS
+from edgeadapt.sensors.simulated_imu import ACTIVITIES, SimulatedImu
+from edgeadapt.tracking.estimator import Request
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import RunningDaemon, serving, wait_for
 from tests.support.pad_table import RATE_HZ, bending
@@ -94,20 +97,31 @@ def angle_latencies_while_computing(daemon: RunningDaemon, **request: object) ->
     return times_s
 
 
+def imu_lessons_then_routine() -> np.ndarray:
+    imu = SimulatedImu(RATE_HZ)
+    estimator = load_model("imu", channels=IMU_CHANNELS, rate_hz=RATE_HZ).estimator
+    parts = []
+    for step in estimator.steps(Request(teach=tuple(ACTIVITIES))):
+        imu.perform(step.label)
+        length_s = step.countdown_s + step.reaction_s + step.duration_s
+        parts.append(imu.take(round(length_s * RATE_HZ))[0])
+    imu.perform(None)
+    return np.concatenate([*parts, imu.take(1200 * RATE_HZ)[0]])
+
+
 def pad_and_imu(folder: Path) -> None:
     folder.mkdir()
     imu_entry = {"name": "imu", "preset": "arduino", "serial": str(folder / "imu")}
     config = {"sensors": [{"name": "pad", "preset": "pad"}, imu_entry], "auto_calibrate": False}
-    imu = SimulatedImu(RATE_HZ)
     with PrivateBluetooth() as bluetooth, PtyBoard(folder / "imu") as board:
         bluetooth.add_device("pad").stream(pad_frames(bending(900)[0]), RATE_HZ)
-        board.stream(text_frames(imu.take(3600 * RATE_HZ)[0]), 10 * RATE_HZ)
         bus = {"DBUS_SYSTEM_BUS_ADDRESS": bluetooth.address}
         with serving(folder, config=config, env=bus) as daemon:
             listen = ["curl", "--silent", "--noproxy", "*", f"{daemon.url}/v1/stream?samples=true"]
             with subprocess.Popen(listen, stdout=subprocess.DEVNULL) as dashboard:
                 times_s = angle_latencies_while_computing(daemon, sensor="pad")
-                times_s += angle_latencies_while_computing(daemon, teach=list("abcdef"))
+                board.stream(text_frames(imu_lessons_then_routine()), 10 * RATE_HZ)
+                times_s += angle_latencies_while_computing(daemon, teach=ACTIVITIES)
                 for _ in range(3):
                     times_s += angle_latencies_while_computing(daemon, sensor="imu")
                 for path in ("/v1/history", "/v1/wearings", "/v1/resources", "/v1/status"):

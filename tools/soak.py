@@ -8,6 +8,7 @@ grows by 5 MB after the first hour, or if a sample is neither stored nor counted
 
 import argparse
 import asyncio
+import logging
 import os
 import random
 import sqlite3
@@ -22,6 +23,7 @@ from typing import Any
 import psutil
 
 from edgeadapt.api.server import running
+from edgeadapt.cli.process import prepare_for_daemon
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.hub import Subscription
 from edgeadapt.daemon.sensor import Sensor
@@ -168,6 +170,7 @@ def account(state_dir: Path, boards: dict[str, Board], sensors: dict[str, Sensor
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--hours", type=int, default=24)
+    prepare_for_daemon(logging.ERROR)
     hours = parser.parse_args().hours
     with tempfile.TemporaryDirectory() as folder, virtual_time() as runner:
         passed = runner.run(soak(Path(folder), hours))

@@ -25,7 +25,7 @@ class Problem(BaseModel):
 
 
 PROBLEMS: dict[int | str, dict[str, Any]] = {
-    status: {"model": Problem} for status in (400, 401, 403, 404, 409, 422)
+    "4XX": {"model": Problem, "description": "The cause and the remedy"}
 }
 
 

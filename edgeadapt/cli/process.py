@@ -5,7 +5,7 @@ import os
 import sys
 
 # A calibration's thread then keeps the event loop waiting for no more than this at a time.
-GIL_SWITCH_INTERVAL_S = 0.001
+GIL_SWITCH_INTERVAL_S = 0.0002
 
 
 def limit_compute_threads() -> None:
@@ -16,7 +16,10 @@ def limit_compute_threads() -> None:
 
 
 def prepare_for_daemon(log_level: int) -> None:
+    from edgeadapt.host.allocator import share_one_heap
+
     limit_compute_threads()
+    share_one_heap()
     sys.setswitchinterval(GIL_SWITCH_INTERVAL_S)
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(format=f"{stamp}%(levelname)s %(message)s", datefmt="%H:%M:%S")

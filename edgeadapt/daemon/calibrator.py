@@ -7,6 +7,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.host.allocator import return_free_memory
 from edgeadapt.host.resources import ResourceMonitor
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking.attempt import Adapted, Attempt
@@ -52,6 +53,7 @@ class Calibrator:
                 del attempt  # Its rows may be megabytes, and the next wait may last for days.
                 await asyncio.sleep(LONGEST_HANDOVER_S)
                 self.conclude()
+                return_free_memory()
 
     def conclude(self) -> None:
         """Called just before a block, so that the verdict and the first estimate show together."""

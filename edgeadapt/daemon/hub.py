@@ -15,6 +15,7 @@ from edgeadapt.tracking.samples import SampleBlock
 
 MAX_CLIENTS = 100
 MAX_QUEUED = 256
+KEEP_ALIVE_S = 15.0
 
 Message = Mapping[str, Any]
 
@@ -37,12 +38,15 @@ class Subscription:
         (self._events if is_event else self._readings).append(message)
         self._ready.set()
 
-    def close(self) -> None:
-        self.closed = True
+    def wake(self) -> None:
         self._ready.set()
 
+    def close(self) -> None:
+        self.closed = True
+        self.wake()
+
     async def next_batch(self) -> list[bytes]:
-        """JSON objects; none once the subscription is closed."""
+        """JSON objects; none if it was only woken, or is closed."""
         if not self.closed:
             await self._ready.wait()
         batch = [*self._events, *self._readings]
@@ -88,6 +92,13 @@ class Hub:
             if subscription.wants(sensor) and (subscription.samples or not raw):
                 for row in due_rows(subscription.rate_hz):
                     subscription.put(encoded_at(row))
+
+    async def keep_alive(self) -> None:
+        """Lets a stream that has nothing to say show a proxy that it is still there."""
+        while True:
+            await asyncio.sleep(KEEP_ALIVE_S)
+            for subscription in self.subscriptions:
+                subscription.wake()
 
     def close(self) -> None:
         for subscription in self.subscriptions:

@@ -56,6 +56,7 @@ class Daemon:
         """Until cancelled, or until a task fails for good."""
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._watch_over_store())
+            tasks.create_task(self.hub.keep_alive())
             tasks.create_task(keep_running("The resource monitor", self.resources.run))
             if self.mqtt:
                 tasks.create_task(keep_running("MQTT", self.mqtt.run))

@@ -11,6 +11,7 @@ Blocks, requests and the time go in; records come out through `emit`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from typing import Literal
 
 from edgeadapt.errors import Busy, EdgeAdaptError
@@ -147,7 +148,8 @@ class LifeCycle:
         wearing = self._wearing_for(attempt, adapted.calibration)
         verdict = adapted.calibration.verdict
         record = self._ended(attempt, "accepted", verdict, now_s, cost, adapted.calibration)
-        accepted = InForce(record, adapted.calibration, adapted.tracker, attempt.estimator)
+        kept = replace(record, taught=())  # The store has them; here they would only take memory.
+        accepted = InForce(kept, adapted.calibration, adapted.tracker, attempt.estimator)
         wearing.put_in_force(accepted, now_s)
         self.taken_off, self._retry_s = False, FIRST_RETRY_S
         self._recent[record.kind].clear()

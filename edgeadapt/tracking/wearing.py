@@ -9,7 +9,7 @@ from edgeadapt.tracking.estimator import COLUMNS, Calibration, Estimates, Estima
 from edgeadapt.tracking.records import CalibrationEnded
 from edgeadapt.tracking.samples import SampleBlock
 
-MAX_UNDO = 10
+MAX_UNDO = 3
 # Crystals differ by far less; beyond this the sensor does not run at the rate in its config.
 RATE_TOLERANCE = 0.1
 _VELOCITY = COLUMNS["angle"].index("velocity_deg_s")

@@ -12,7 +12,6 @@ from edgeadapt.api.context import DaemonDep
 from edgeadapt.daemon.hub import Subscription
 
 MAX_RATE_HZ = 200
-KEEP_ALIVE_S = 15.0
 
 router = APIRouter(tags=["streams"])
 
@@ -61,13 +60,8 @@ async def _server_sent_events(subscription: Subscription) -> AsyncIterator[bytes
     # Framed here, not by FastAPI's EventSourceResponse, so that a block of rows is one write.
     yield b"retry: 1000\n\n"
     while not subscription.closed:
-        try:
-            async with asyncio.timeout(KEEP_ALIVE_S):
-                batch = await subscription.next_batch()
-        except TimeoutError:
-            yield b": keep-alive\n\n"
-        else:
-            yield b"".join(b"data: %s\n\n" % message for message in batch)
+        batch = await subscription.next_batch()
+        yield b"data: %s\n\n" % b"\n\ndata: ".join(batch) if batch else b": keep-alive\n\n"
 
 
 async def _close_on_disconnect(socket: WebSocket, subscription: Subscription) -> None:

@@ -1,0 +1,20 @@
+"""Asking glibc not to sit on memory that a calibration has finished with."""
+
+import ctypes
+import gc
+import platform
+
+_M_ARENA_MAX = -8
+_GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
+
+
+def share_one_heap() -> None:
+    """Otherwise each thread grows a heap of its own, and none reuses what another has freed."""
+    if _GLIBC:
+        _GLIBC.mallopt(_M_ARENA_MAX, 1)
+
+
+def return_free_memory() -> None:
+    gc.collect()  # A gradient's graph has cycles, which hold its arrays.
+    if _GLIBC:
+        _GLIBC.malloc_trim(0)
