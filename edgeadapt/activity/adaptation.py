@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeadapt.activity.matching import nearest_distances, smoothed, softmax
+from edgeadapt.activity.matching import nearest_distances
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.recogniser import Learner, Recogniser
 from edgeadapt.activity.scoring import Confusion, cross_validate, macro_f1
@@ -12,7 +12,6 @@ from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 _MAX_SELF_TAUGHT = 400
-_SURE = 0.7
 _LEAST_AGREEMENT = 0.5
 _FAMILIAR_SHARE = 0.75
 _FEW_IN_A_CLASS, _FEW_IN_ALL = 20, 200
@@ -54,7 +53,7 @@ def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None
         learner.modality.outlines(examples.windows),
     )
     guessed = None
-    if unlabelled is not None and placement:
+    if unlabelled is not None and placement and placement.memberships is not None:
         guessed = _self_taught(learner, taught, unlabelled, placement.memberships)
     if guessed:
         log_priors[:] = 0  # The unlabelled windows show how common each class really is.
@@ -99,18 +98,17 @@ def _cropped(learner: Learner, windows: Windows, taught: _Lesson) -> _Lesson | N
 
 
 def _self_taught(
-    learner: Learner, taught: _Lesson, unlabelled: Windows, guesses: Rows | None
+    learner: Learner, taught: _Lesson, unlabelled: Windows, guesses: Rows
 ) -> _Lesson | None:
     """Unlabelled windows with guessed classes, unless the guesses contradict the examples."""
-    descriptions, outlines = learner.describe(unlabelled), learner.modality.outlines(unlabelled)
-    if guesses is None:
-        scores = learner.predict(taught.descriptions, taught.memberships, descriptions)
-        guesses = (smoothed(softmax(scores)) > _SURE).astype(np.float64)
+    outlines = learner.modality.outlines(unlabelled)
     strangeness = nearest_distances(outlines, taught.outlines) / learner.modality.unknown_beyond
-    chosen = np.flatnonzero((strangeness < 1) & guesses.any(axis=1))
+    chosen = np.flatnonzero(strangeness < 1)
     chosen = chosen[:: len(chosen) // (_MAX_SELF_TAUGHT + 1) + 1]
+    if not len(chosen):
+        return None
     familiar = chosen[strangeness[chosen] < _FAMILIAR_SHARE]
-    guessed = _Lesson(descriptions[chosen], guesses[chosen], outlines[familiar])
+    guessed = _Lesson(learner.describe(unlabelled[chosen]), guesses[chosen], outlines[familiar])
     return guessed if _agrees(learner, guessed, taught) else None
 
 

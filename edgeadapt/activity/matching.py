@@ -10,7 +10,6 @@ from numpy.typing import NDArray
 from edgeadapt.tracking.samples import Rows
 
 _CLOSEST_SHARE = 0.02
-_SEEN_WITHIN = 0.9
 _ROUNDS = 4
 _CENTRE_WEIGHT = 15.0
 _LEAST_FAIR_SHARE = 0.6
@@ -47,13 +46,6 @@ def mismatch(centres: Rows, outlines: Rows) -> float:
     count, distances = _closest_count(outlines), np.sqrt(squared_distances(centres, outlines))
     coverage = np.partition(distances, count - 1, axis=1)[:, :count].mean()
     return float(coverage + distances.min(axis=0).mean())
-
-
-def classes_seen(centres: Rows, outlines: Rows) -> NDArray[np.bool_]:
-    """Whether some windows are nearer to each class than to any other, or all but."""
-    distances = np.sqrt(squared_distances(centres, outlines)) + 1e-9
-    is_own = _SEEN_WITHIN * distances <= distances.min(axis=0)
-    return is_own.sum(axis=1) >= _closest_count(outlines)
 
 
 def completeness(centres: Rows, outlines: Rows) -> float:
