@@ -10,6 +10,7 @@ from edgeadapt.angle import scale
 from edgeadapt.angle.adaptation import adapt
 from edgeadapt.angle.drift import DriftFollower, drift_through
 from edgeadapt.angle.frozen import Fit, FrozenModel
+from edgeadapt.angle.movement import whole_strokes
 from edgeadapt.angle.profile import Profile, describe, extremes
 from edgeadapt.angle.quality import Survey
 from edgeadapt.angle.windows import cut_windows
@@ -47,7 +48,7 @@ def calibrate(
     adapted = adapt(model, fit, surveyed)
     fit = adapted or fit
 
-    rows = np.flatnonzero(surveyed.moving)
+    rows = whole_strokes(surveyed.moving, model.rate_hz)
     rows = rows[:: -(-len(rows) // _MAX_RANGE_WINDOWS)]
     windows = cut_windows(surveyed.readings, rows, model.tap_weights)
     source: Literal["stated", "posed", "inferred"] = "inferred"

@@ -20,13 +20,17 @@ TICK_S = SAMPLE_S * TICK_SAMPLES
 # Shares of the calibration's summed span.
 _STILL_SWING = 0.15
 _ANCHORING_SWING = 0.3
-_GRADUAL_STEP = 0.13
+_GRADUAL_STEP = 0.08
 _SAME_SIZE = 0.35
+_MAX_RISE_PER_S = 0.02
 
 # A share of the channel's own span, plus one of the typical span.
-_DEAD_BAND = (0.06, 0.025)
+_DEAD_BAND = (0.07, 0.03)
 _MEMORY_TICKS = 5
 _MIN_ANCHOR_TICKS = 4
+_LATEST_TICKS = 2
+WIDE_MOVEMENT_SPANS = 0.7
+_CREDIT_FOR_DRIFT = 0.5
 _CREEP_TICKS = 3
 _MAX_CREEP_SPANS_PER_S = 0.004
 _DOUBT_PER_DRIFT = 0.2
@@ -57,6 +61,8 @@ class DriftFollower:
         """`spans` is zero for channels that are left out."""
         self._floor, self._spans, self._total = floor, spans, float(spans.sum())
         self._max_creep = _MAX_CREEP_SPANS_PER_S * typical_span * _CREEP_TICKS * TICK_S
+        self._max_rise = _MAX_RISE_PER_S * max(self._total, typical_span) * TICK_S
+        self._is_wide = self._total > WIDE_MOVEMENT_SPANS * typical_span
         self._still_swing = _STILL_SWING * max(self._total, typical_span)
         self._dead_band = _DEAD_BAND[0] * spans + _DEAD_BAND[1] * typical_span
         zeros = np.zeros(len(floor))
@@ -97,7 +103,7 @@ class DriftFollower:
         self._still.append(samples)
         if len(self._still) < _CREEP_TICKS:
             return
-        level = np.concatenate(self._still).mean(axis=0)
+        level = np.concatenate(self._still[1:]).mean(axis=0)  # The first may still be settling.
         if self._still_level is not None:
             change = np.nan_to_num(level - self._still_level)
             if np.abs(change).max() < self._max_creep:
@@ -114,18 +120,23 @@ class DriftFollower:
         floor_step = np.where(spans > 0, floor - self._floor - known, 0)
         ceiling_step = floor_step + spans - self._spans
         shared_step = np.clip(ceiling_step, np.minimum(floor_step, 0), np.maximum(floor_step, 0))
-        kept_its_size = np.abs(spans - self._spans).sum() < _SAME_SIZE * self._total
-        is_gradual = np.abs(floor_step) < _GRADUAL_STEP * self._total
-        step = np.where(is_gradual & (floor_step > 0), floor_step, 0)
-        step = np.where(
-            (is_gradual & (floor_step < 0)) | kept_its_size & ~is_gradual, shared_step, step
+        # A narrow movement could keep its size and really have shifted; a wide one has no room to.
+        kept_its_size = (
+            self._is_wide and np.abs(spans - self._spans).sum() < _SAME_SIZE * self._total
         )
+        # Once a wearing has shown drift, more of it is easier to believe.
+        gradual = _GRADUAL_STEP * self._total + _CREDIT_FOR_DRIFT * np.abs(known).sum()
+        # Judged on the latest movements too, or a sudden change would enter the memory gradually.
+        latest_step = np.fmin.reduce(samples[-_LATEST_TICKS * TICK_SAMPLES :]) - self._floor - known
+        is_gradual = np.fmax(np.abs(floor_step), latest_step).max() < gradual
         # A lower floor alone undoes a rise; beyond that it is a straighter arm.
-        undone = np.maximum(floor_step, -np.maximum(known, 0))
-        step = np.where(floor_step < 0, np.minimum(step, undone), step)
-        self._drift, self._creep = known + step, np.zeros_like(known)
-        if kept_its_size or is_gradual.all():
+        step = np.clip(floor_step, -np.maximum(known, 0), 0)
+        if is_gradual or kept_its_size:
+            step = np.where(floor_step < 0, np.minimum(step, shared_step), shared_step)
             self._unanchored_s = 0.0
+        if is_gradual:
+            step = np.where(floor_step > 0, floor_step, step)
+        self._drift, self._creep = known + np.minimum(step, self._max_rise), np.zeros_like(known)
 
     def _publish(self) -> None:
         # Exactly nothing is applied inside the dead band, so that on a wearing without drift the

@@ -102,12 +102,11 @@ class AngleEstimator:
         swing = np.ptp(surveyed.smooth, axis=0).sum()
         if swing == 0:
             return "No movement was seen: the readings never change. Check the pad's wiring."
-        is_noisy = surveyed.snr_db.max() < quality.MIN_SNR_DB or not surveyed.usable.any()
+        is_noisy = surveyed.snr_db.max() < surveyed.needed_snr_db or not surveyed.usable.any()
         if is_noisy and swing > quality.NOISY_SWING_SPANS * self._typical_span:
             return (
                 f"The signal is too noisy: the best channel has {surveyed.snr_db.max():.0f} dB, "
-                f"and {quality.MIN_SNR_DB:.0f} dB is needed. Check the pad's fit and wiring, and "
-                "bend further."
+                f"and {surveyed.needed_snr_db:.0f} dB is needed. Check the pad's fit and wiring."
             )
         too_small = surveyed.span < quality.MIN_MOVEMENT_SPANS * self._typical_span
         return _NO_MOVEMENT if is_noisy or too_small else ""

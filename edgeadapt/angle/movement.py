@@ -14,6 +14,7 @@ _LIVELIEST_BLOCKS = 6
 _MOVING_SHARE = 0.25
 _NOISE_SWING_DEVIATIONS = 4.0
 _BEND_SHARE = 0.35
+_STROKE_MARGIN_S = 1.0
 # The median size of the second difference of white noise, in its standard deviations.
 _MEDIAN_SECOND_DIFFERENCE = 1.652
 
@@ -54,11 +55,18 @@ def find_moving(smooth: Rows, noise: Rows, rate_hz: float) -> NDArray[np.bool_]:
     return moving
 
 
-def count_bends(smooth: Rows, moving: NDArray[np.bool_]) -> int:
+def whole_strokes(moving: NDArray[np.bool_], rate_hz: float) -> NDArray[np.intp]:
+    """The moving rows, with the ends of the first and last strokes put back."""
+    rows, margin = np.flatnonzero(moving), round(_STROKE_MARGIN_S * rate_hz)
+    before = np.arange(max(0, rows[0] - margin), rows[0])
+    return np.concatenate(
+        [before, rows, np.arange(rows[-1] + 1, min(len(moving), rows[-1] + margin))]
+    )
+
+
+def count_bends(smooth: Rows, moving: NDArray[np.bool_], rate_hz: float) -> int:
     """Movements there and back that cover a good part of the whole range."""
-    rows = np.flatnonzero(moving)
-    position = position_along_movement(smooth[rows]).tolist()
-    # The moving rows begin and end in mid-stroke, and those two halves count as strokes.
+    position = position_along_movement(smooth[whole_strokes(moving, rate_hz)]).tolist()
     return max(0, len(turning_points(position, _BEND_SHARE)) - 1) // 2
 
 

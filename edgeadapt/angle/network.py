@@ -118,7 +118,9 @@ def weight_shapes(design: Design, channels: int) -> dict[str, tuple[int, ...]]:
 
 
 def _dense(weights: Arrays, name: str, inputs: Array) -> Array:
-    return weights[f"{name}.weight"] @ inputs + weights[f"{name}.bias"]
+    outputs = weights[f"{name}.weight"] @ inputs
+    outputs += weights[f"{name}.bias"]
+    return outputs
 
 
 def _standardised(weights: Arrays, descriptor: Array) -> Array:

@@ -3,14 +3,12 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.drift import swing_of
+from edgeadapt.angle.drift import WIDE_MOVEMENT_SPANS, swing_of
 from edgeadapt.angle.frozen import Fit
 from edgeadapt.angle.quality import ERRATIC, NO_READINGS, UNRESPONSIVE
 from edgeadapt.tracking.samples import Rows
 
 # In typical spans.
-_WIDE_MOVEMENT = 0.6
-_MOVED_LEVEL = 0.3
 _MOVED_LEVEL_BETWEEN_CALIBRATIONS = 1.5
 _MAX_ROUGHNESS = 0.45
 
@@ -24,17 +22,21 @@ _OTHERS_MOVING_SHARE = 0.5
 
 
 def pattern_change(before: Rows, after: Rows, typical_span: float) -> float:
-    """From 0 to 1: how differently two movements share their stretch among the channels.
+    """From 0 to 1: how much stretch has passed between the two channels that changed most.
 
     Small or unlike movements work different parts of each sensor's curve, and prove nothing.
     """
     both = (before > 0) & (after > 0)
     earlier, later = before[both].sum(), after[both].sum()
-    if min(earlier, later) < _WIDE_MOVEMENT * typical_span:
+    if min(earlier, later) < WIDE_MOVEMENT_SPANS * typical_span:
         return 0.0
     if not _COMPARABLE_SIZES[0] < later / earlier < _COMPARABLE_SIZES[1]:
         return 0.0
-    return float(np.abs(before[both] / earlier - after[both] / later).sum() / 2)
+    before, after = before[both], after[both]
+    gains = after / later - before / earlier
+    winner, loser = gains.argmax(), gains.argmin()
+    shares = [spans[winner] / (spans[winner] + spans[loser]) for spans in (before, after)]
+    return float(shares[1] - shares[0])
 
 
 def sat_differently(earlier: Fit, later: Fit, typical_span: float) -> bool:

@@ -17,7 +17,10 @@ MIN_MOVEMENT_SPANS = 0.1
 NOISY_SWING_SPANS = 0.3
 
 NOISE_ABOVE_HZ = 5.0
-MIN_SNR_DB = 4.0
+MIN_SNR_DB = 10.0
+MIN_SNR_DB_OF_A_QUIET_PAD = 4.0
+"""A stiff elbow gives a small signal, however good the pad."""
+_QUIET_NOISE_SPANS = 0.06
 MAX_SNR_DB = 60.0
 MIN_DURATION_S = 1.0
 MAX_MOVEMENT_S = 200.0
@@ -39,6 +42,8 @@ class Survey:
     faults: dict[int, str]
     """Why each channel that is left out is."""
     snr_db: Rows
+    needed_snr_db: float
+    """Of the best channel."""
     span: float
     """Summed over the channels in use."""
     bends: int
@@ -52,7 +57,8 @@ def survey(rows: Rows, rate_hz: float, typical_span: float) -> Survey:
     """Needs `MIN_DURATION_S` of rows. Only the first `MAX_MOVEMENT_S` of movement is kept."""
     readings, faults = mend(rows, rate_hz, typical_span)
     smooth = smoothed(readings, rate_hz)
-    moving = find_moving(smooth, noise_deviation(readings), rate_hz)
+    noise = noise_deviation(readings)
+    moving = find_moving(smooth, noise, rate_hz)
     end = np.searchsorted(np.cumsum(moving), MAX_MOVEMENT_S * rate_hz)
     readings, smooth, moving = readings[:end], smooth[:end], moving[:end]
     snr_db = signal_to_noise_db(readings[moving], rate_hz)
@@ -63,8 +69,10 @@ def survey(rows: Rows, rate_hz: float, typical_span: float) -> Survey:
     usable = [channel for channel in range(rows.shape[1]) if channel not in faults]
     span = float((high - low)[usable].sum())
     has_moved = span >= MIN_MOVEMENT_SPANS * typical_span
-    bends = count_bends(smooth[:, usable], moving) if has_moved else 0
-    return Survey(readings, smooth, moving, faults, snr_db, span, bends)
+    bends = count_bends(smooth[:, usable], moving, rate_hz) if has_moved else 0
+    is_quiet = noise[snr_db.argmax()] < _QUIET_NOISE_SPANS * typical_span
+    needed_snr_db = MIN_SNR_DB_OF_A_QUIET_PAD if is_quiet else MIN_SNR_DB
+    return Survey(readings, smooth, moving, faults, snr_db, needed_snr_db, span, bends)
 
 
 def mend(rows: Rows, rate_hz: float, typical_span: float) -> tuple[Rows, dict[int, str]]:

@@ -15,6 +15,7 @@ RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
 GONIOMETER_ERROR_DEG = 2.0
 _RANGE_SLACK_DEG = 3.0
+_MIN_REACHED_SHARE = 0.3
 _POSE_ERROR_DEG = 3.0
 _MAX_POSE_WOBBLE = 0.25
 _MIN_POSE_DISTANCE = 0.1
@@ -41,10 +42,8 @@ def with_range(
 def pinned_to_range(model: FrozenModel, fit: Fit, windows: Rows, range_deg: Rows) -> Fit:
     """Makes the estimates for the movements span the range."""
     reached = np.array(extremes(model.positions(fit, windows), RANGE_END_SHARE), dtype=np.float64)
-    if np.ptp(reached) < _MIN_POSE_DISTANCE:
-        raise CalibrationRefused(
-            "The model cannot follow these movements. Check that the pad is over the elbow."
-        )
+    if np.ptp(fit.in_degrees(reached)) < _MIN_REACHED_SHARE * np.ptp(range_deg):
+        return fit  # The network is unsure which end is which; stretching would hide that.
     if fit.range_deg[0] > fit.range_deg[1]:
         reached = reached[::-1]
     # The network was told the range. Within a goniometer's error, its own reading is the better.

@@ -25,7 +25,7 @@ MIN_PRESENT_SHARE = 0.4
 VELOCITY_OVER_S = 0.07
 _BRIDGED_GAP_S = 0.1
 _REPETITION_SURVIVES_S = 2.0
-_CHUNK_ROWS = 512  # Keeps the network's activations in the processor's cache.
+_CHUNK_ROWS = 256  # Keeps the network's activations in the processor's cache.
 
 
 class AngleTracker:

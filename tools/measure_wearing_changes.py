@@ -1,0 +1,81 @@
+"""Missed and false changes of wearing, on real recordings spliced together.
+
+python tools/measure_wearing_changes.py DATA_FOLDER
+
+The checks use no learned weights, so the shipped model serves. A splice has no moment with the pad
+off the arm: it is the hardest case, a pad that slips or is put back unseen.
+"""
+
+import argparse
+from collections import defaultdict
+from itertools import permutations
+from pathlib import Path
+
+import numpy as np
+
+from edgeadapt.offline import load_model
+from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS, read_collection
+from edgeadapt.training.angle.strokes import stiffened
+
+CALIBRATION_ROWS = 1000
+AFTER_S = 60
+
+
+def ending_s(recording, later_rows):
+    """When the wearing ends, counted from the end of its calibration; None if it goes on."""
+    signal, rows = recording.signal, recording.rows[:CALIBRATION_ROWS]
+    model = load_model(channels=signal.channels, rate_hz=signal.rate_hz).calibrate(rows)
+    occurrences = model.predict(np.concatenate([rows, later_rows])).occurrences
+    ends = [each.row for each in occurrences if each.kind in ("moved", "removed")]
+    return (ends[0] - len(rows)) / signal.rate_hz if ends else None
+
+
+def a_minute_of(recording):
+    rows = round(AFTER_S * recording.signal.rate_hz)
+    return np.resize(recording.rows, (rows, recording.rows.shape[1]))
+
+
+def trials(flexion, sports):
+    """Pairs of a kind of trial and its outcome."""
+    for recording in sports:
+        yield (
+            "Same wearing: the rest of a sports recording",
+            ending_s(recording, recording.rows[CALIBRATION_ROWS:]),
+        )
+    for recording in flexion:
+        ranges = [recording, *(stiffened(recording, *ends) for ends in [(None, 60), (40, 90)])]
+        for earlier in ranges:
+            for later in ranges:
+                yield (
+                    "Same wearing: the same or another range",
+                    ending_s(earlier, a_minute_of(later)),
+                )
+    for earlier, later in permutations(flexion, 2):
+        # The names give the pad's turn round the arm, as in c-5_l2.
+        turn = abs(int(earlier.name.split("_")[0][1:]) - int(later.name.split("_")[0][1:]))
+        kind = f"Changed: turned by {turn}" if turn else "Changed: only slid along the arm"
+        yield kind, ending_s(earlier, a_minute_of(later))
+    for earlier, later in permutations(sports, 2):
+        kind = "sports, same wearer" if earlier.wearer == later.wearer else "sports, another wearer"
+        yield f"Changed: {kind}", ending_s(earlier, a_minute_of(later))
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("data", type=Path, help="the folder that holds elbow/")
+    data = parser.parse_args().data
+    collections = [read_collection(data, name).values() for name in ("flexion", "sports")]
+    for channels in (TWO_CHANNELS, SIX_CHANNELS):
+        outcomes = defaultdict(list)
+        selected = ([each.select(channels) for each in recordings] for recordings in collections)
+        for kind, outcome in trials(*selected):
+            outcomes[kind].append(outcome)
+        print(f"Channels {', '.join(channels)}")
+        for kind, each in sorted(outcomes.items()):
+            ended_s = [outcome for outcome in each if outcome is not None]
+            delay = f", after a median {np.median(ended_s):.0f} s" if ended_s else ""
+            print(f"  {kind:48} ended {len(ended_s):3} of {len(each):3}{delay}")
+
+
+if __name__ == "__main__":
+    main()
