@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from edgeadapt.errors import CalibrationRefused
+from edgeadapt.formats.model_file import Kind
 from edgeadapt.tracking.estimator import (
     Calibration,
     Estimator,
@@ -46,6 +47,10 @@ class Attempt:
     first_time_s: float = 0.0
     later_blocks: list[SampleBlock] = field(default_factory=list)
     """What arrived while computing, for the new tracker to catch up on."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.estimator.model.header.kind
 
     @property
     def automatic(self) -> bool:

@@ -25,8 +25,6 @@ from edgeadapt.tracking.samples import SampleBlock
 from edgeadapt.tracking.wearing import InForce, Wearing
 
 SILENCE_ENDS_ATTEMPT_S = 15.0
-FIRST_RETRY_S = 10.0
-LONGEST_RETRY_S = 300.0
 
 
 class LifeCycle:
@@ -47,12 +45,7 @@ class LifeCycle:
         self._emit = emit
         self._next_id = next_id
         self._pinned_wearer = pinned_wearer
-        self._recent = {
-            kind: RecentRows(round(estimator.buffer_s * estimator.signal.rate_hz))
-            for kind, estimator in estimators.items()
-        }
-        self._retry_s = FIRST_RETRY_S
-        self._next_automatic_s = float("-inf")
+        self._recent = {kind: RecentRows(estimator) for kind, estimator in estimators.items()}
 
     @property
     def wearer(self) -> str | None:
@@ -122,15 +115,11 @@ class LifeCycle:
         return self.attempt
 
     def maybe_begin_automatic(self, kinds: Sequence[Kind], now_s: float) -> None:
-        if self.attempt or now_s < self._next_automatic_s:
-            return
         for kind in kinds:
-            estimator = self.estimators[kind]
-            recent = None if self.in_force(kind) else self._recent[kind].joined()
-            if recent and estimator.assess(recent.values, prompted=False).enough:
+            if self.attempt is None and (recent := self._recent[kind].maybe_take(now_s)):
                 self.attempt = Attempt(
                     self._next_id("calibration"),
-                    estimator,
+                    self.estimators[kind],
                     Request(),
                     self.wearer,
                     wearer_was_named=False,
@@ -139,8 +128,6 @@ class LifeCycle:
                     first_seq=recent.first_seq,
                     first_time_s=recent.first_time_s,
                 )
-                self._recent[kind].clear()
-                return
 
     def accept(self, adapted: Adapted, cost: Mapping[str, float], now_s: float) -> None:
         assert self.attempt is not None
@@ -151,8 +138,8 @@ class LifeCycle:
         kept = replace(record, taught=())  # The store has them; here they would only take memory.
         accepted = InForce(kept, adapted.calibration, adapted.tracker, attempt.estimator)
         wearing.put_in_force(accepted, now_s)
-        self.taken_off, self._retry_s = False, FIRST_RETRY_S
-        self._recent[record.kind].clear()
+        self.taken_off = False
+        self._recent[record.kind].start_afresh()
         self._emit(record)
         if record.kind == "angle":
             wearing.unusable_channels.clear()
@@ -174,11 +161,11 @@ class LifeCycle:
         attempt, self.attempt = self.attempt, None
         if attempt is None:
             return
-        if attempt.automatic and outcome == "refused":
-            self._next_automatic_s = now_s + self._retry_s
-            self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
-        for recent in self._recent.values():
-            recent.clear()  # Or the very rows just turned down would be tried again unprompted.
+        if not attempt.automatic:
+            for recent in self._recent.values():
+                recent.clear()  # Or the very rows just turned down would be tried unprompted.
+        elif outcome == "refused":
+            self._recent[attempt.kind].back_off(now_s)
         self._emit(self._ended(attempt, outcome, reason, now_s, cost or {}, None))
 
     def undo(self, kind: Kind | None, now_s: float) -> records.CalibrationEnded:
@@ -195,7 +182,7 @@ class LifeCycle:
         if wearing is None:
             return
         for recent in self._recent.values():
-            recent.clear()
+            recent.start_afresh()
         self.taken_off = reason == "removed"
         ended_s = max(wearing.started_s, time_s or self.last_sample_s or wearing.started_s)
         self._emit(records.WearingClosed(self.sensor, wearing.id, ended_s, reason))
@@ -236,7 +223,7 @@ class LifeCycle:
 
     def _wearing_for(self, attempt: Attempt, calibration: Calibration) -> Wearing:
         estimator = attempt.estimator
-        earlier = self.in_force(estimator.model.header.kind)
+        earlier = self.in_force(attempt.kind)
         if attempt.wearer_was_named and attempt.wearer != self.wearer:
             self.end_wearing("wearer_changed", attempt.first_time_s)
         elif earlier and estimator.has_moved(earlier.calibration, calibration):

@@ -1,19 +1,25 @@
-"""The latest stretch of readings, for calibrating without a prompt."""
+"""A model's latest stretch of readings, and when to calibrate on it without a prompt."""
 
+import math
 from collections import deque
 
 import numpy as np
 
-from edgeadapt.tracking.samples import SampleBlock
+from edgeadapt.tracking.estimator import Estimator
+from edgeadapt.tracking.samples import Rows, SampleBlock
 
 # A sensor can be put on differently within a longer gap, so rows from before it are dropped.
 MAX_GAP_S = 2.0
+FIRST_RETRY_S = 10.0
+LONGEST_RETRY_S = 300.0
 
 
 class RecentRows:
-    def __init__(self, max_rows: int) -> None:
-        self._max_rows = max_rows
+    def __init__(self, estimator: Estimator) -> None:
+        self._estimator = estimator
+        self._max_rows = round(estimator.buffer_s * estimator.signal.rate_hz)
         self._blocks: deque[SampleBlock] = deque()
+        self.start_afresh()
 
     def add(self, block: SampleBlock) -> None:
         if block.gap_s > MAX_GAP_S:
@@ -25,11 +31,24 @@ class RecentRows:
     def clear(self) -> None:
         self._blocks.clear()
 
-    def joined(self) -> SampleBlock | None:
-        if not self._blocks:
+    def start_afresh(self) -> None:
+        """Forget earlier refusals too."""
+        self.clear()
+        self._retry_s, self._due_s = FIRST_RETRY_S, -math.inf
+
+    def back_off(self, now_s: float) -> None:
+        self._due_s = now_s + self._retry_s
+        self._retry_s = min(2 * self._retry_s, LONGEST_RETRY_S)
+
+    def maybe_take(self, now_s: float) -> SampleBlock | None:
+        """All the rows as one block, if they hold enough movement and an attempt is due."""
+        if not self._blocks or now_s < self._due_s:
             return None
-        first, last = self._blocks[0], self._blocks[-1]
-        values = np.concatenate([block.values for block in self._blocks])
-        return SampleBlock(
-            values, first.first_seq, first.first_time_s, last.period_s, last.arrival_s
-        )
+        first, last, rows = self._blocks[0], self._blocks[-1], self._rows()
+        if not self._estimator.assess(rows, prompted=False).enough:
+            return None
+        self.clear()
+        return SampleBlock(rows, first.first_seq, first.first_time_s, last.period_s, last.arrival_s)
+
+    def _rows(self) -> Rows:
+        return np.concatenate([block.values for block in self._blocks])

@@ -27,9 +27,9 @@ class OffsetEstimator:
     buffer_s = 2.0
     needs_examples = False
 
-    def __init__(self, units="counts"):
+    def __init__(self, units="counts", kind="angle"):
         header = ModelHeader(
-            kind="angle", channel_sets=[["r"]], units=units, rate_hz=RATE_HZ, settings={}
+            kind=kind, channel_sets=[["r"]], units=units, rate_hz=RATE_HZ, settings={}
         )
         self.model = ModelFile("offset", header, {})
 
@@ -68,10 +68,10 @@ class OffsetTracker:
 
 
 class Bench:
-    def __init__(self, wearer=None, estimator=None):
+    def __init__(self, wearer=None, estimator=None, **other_estimators):
         self.records, self.seq, self.now_s = [], 0, 1000.0
         ids = itertools.count(1)
-        estimators = {"angle": estimator or OffsetEstimator()}
+        estimators = {"angle": estimator or OffsetEstimator(), **other_estimators}
         self.life = LifeCycle("pad", estimators, self.records.append, lambda _: next(ids), wearer)
 
     def send(self, values, gap_s=0.0, period_s=1 / RATE_HZ):
@@ -92,6 +92,10 @@ class Bench:
         self.life.begin_guided("angle", Request(), wearer, self.now_s)
         self.send(values)
         return self.compute()
+
+    def begins_by_itself(self, kind):
+        self.life.maybe_begin_automatic([kind], self.now_s)
+        return self.life.attempt is not None
 
     def angle_for(self, reading, **timing):
         self.send([reading], **timing)
@@ -134,6 +138,20 @@ def test_enough_movement_calibrates_once_for_the_pinned_wearer():
     bench.send(700 + BENDS)
     bench.life.maybe_begin_automatic(["angle"], bench.now_s)
     assert bench.life.attempt is None
+
+
+def test_a_refusal_holds_back_only_its_own_model_and_only_in_that_wearing():
+    bench = Bench(activity=OffsetEstimator(kind="activity"))
+    bench.send(700 + BENDS)
+    assert bench.begins_by_itself("activity")
+    bench.life.give_up("refused", "", bench.now_s)
+    assert bench.begins_by_itself("angle")
+    bench.compute()
+    bench.send(700 + BENDS)
+    assert not bench.begins_by_itself("activity")
+    bench.send([OFF])
+    bench.send(700 + BENDS)
+    assert bench.begins_by_itself("activity")
 
 
 def test_recalibrating_stays_in_the_wearing_and_can_be_undone(worn):
