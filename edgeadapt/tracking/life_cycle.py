@@ -141,15 +141,13 @@ class LifeCycle:
         self.taken_off = False
         self._recent[record.kind].start_afresh()
         self._emit(record)
-        if record.kind == "angle":
-            wearing.unusable_channels.clear()
         for fault in adapted.channel_faults:
-            self._note(fault, now_s)
+            self._note(accepted, fault, now_s)
         # These rows were served, or null, when they came; only a change of fit in them matters.
         for block in attempt.later_blocks:
             for occurrence in accepted.estimate(block).occurrences:
                 if occurrence.kind != "repetition":
-                    self._note(occurrence, block.time_s(occurrence.row))
+                    self._note(accepted, occurrence, block.time_s(occurrence.row))
 
     def give_up(
         self,
@@ -201,9 +199,9 @@ class LifeCycle:
             )
         )
         for occurrence in estimates.occurrences:
-            self._note(occurrence, block.time_s(occurrence.row))
+            self._note(in_force, occurrence, block.time_s(occurrence.row))
 
-    def _note(self, occurrence: Occurrence, time_s: float) -> None:
+    def _note(self, noticed_by: InForce, occurrence: Occurrence, time_s: float) -> None:
         wearing, details = self.wearing, occurrence.details
         if wearing is None:
             return
@@ -212,13 +210,7 @@ class LifeCycle:
                 self.give_up("cancelled", "The sensor moved.", time_s)
             self.end_wearing(occurrence.kind, time_s)
             return
-        if occurrence.kind == "repetition":
-            wearing.repetitions += 1
-            wearing.last_repetition = details
-        elif occurrence.kind == "channel" and details["usable"]:
-            wearing.unusable_channels.pop(details["channel"], None)
-        elif occurrence.kind == "channel":
-            wearing.unusable_channels[details["channel"]] = details["reason"]
+        wearing.note(noticed_by, occurrence)
         self._emit(records.Event(self.sensor, wearing.id, occurrence.kind, time_s, details))
 
     def _wearing_for(self, attempt: Attempt, calibration: Calibration) -> Wearing:

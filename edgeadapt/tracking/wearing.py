@@ -5,7 +5,15 @@ from dataclasses import dataclass, field, replace
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import Kind
-from edgeadapt.tracking.estimator import COLUMNS, Calibration, Estimates, Estimator, Json, Tracker
+from edgeadapt.tracking.estimator import (
+    COLUMNS,
+    Calibration,
+    Estimates,
+    Estimator,
+    Json,
+    Occurrence,
+    Tracker,
+)
 from edgeadapt.tracking.records import CalibrationEnded
 from edgeadapt.tracking.samples import SampleBlock
 
@@ -24,6 +32,8 @@ class InForce:
     tracker: Tracker
     estimator: Estimator
     idle_since_s: float | None = None
+    unusable_channels: dict[str, str] = field(default_factory=dict)
+    """The reason for each, as this tracker last reported it."""
 
     def estimate(self, block: SampleBlock) -> Estimates:
         gap_s = block.gap_s
@@ -45,8 +55,23 @@ class Wearing:
     started_s: float
     repetitions: int = 0
     last_repetition: Json = field(default_factory=dict)
-    unusable_channels: dict[str, str] = field(default_factory=dict)
     _stacks: dict[Kind, list[InForce]] = field(default_factory=dict)
+
+    @property
+    def unusable_channels(self) -> dict[str, str]:
+        return dict(
+            fault for each in self.all_in_force() for fault in each.unusable_channels.items()
+        )
+
+    def note(self, noticed_by: InForce, occurrence: Occurrence) -> None:
+        details = occurrence.details
+        if occurrence.kind == "repetition":
+            self.repetitions += 1
+            self.last_repetition = details
+        elif occurrence.kind == "channel" and details["usable"]:
+            noticed_by.unusable_channels.pop(details["channel"], None)
+        elif occurrence.kind == "channel":
+            noticed_by.unusable_channels[details["channel"]] = details["reason"]
 
     def in_force(self, kind: Kind) -> InForce | None:
         return self._stacks[kind][-1] if kind in self._stacks else None

@@ -16,7 +16,7 @@ from edgeadapt.tracking.life_cycle import LifeCycle
 from edgeadapt.tracking.samples import SampleBlock, Signal
 
 RATE_HZ = 20
-OFF = -1000.0
+OFF, STUCK = -1000.0, 5000.0
 BENDS = np.tile([0.0, 30, 60, 30], 10)
 
 
@@ -58,7 +58,9 @@ class OffsetTracker:
 
     def estimate(self, rows):
         removed = [Occurrence("removed", row, {}) for row in np.flatnonzero(rows == OFF)[:1]]
-        return Estimates(np.hstack([rows - self.offset, rows * 0, rows * 0 + 10]), removed)
+        fault = {"channel": "r", "usable": False, "reason": "stuck"}
+        stuck = [Occurrence("channel", row, fault) for row in np.flatnonzero(rows == STUCK)[:1]]
+        return Estimates(np.hstack([rows - self.offset, rows * 0, rows * 0 + 10]), stuck + removed)
 
     def skip(self, gap_s):
         pass
@@ -162,6 +164,14 @@ def test_recalibrating_stays_in_the_wearing_and_can_be_undone(worn):
     assert worn.angle_for(710) == 10
     with pytest.raises(EdgeAdaptError, match="no earlier calibration"):
         worn.life.undo(None, worn.now_s)
+
+
+def test_unusable_channels_are_those_of_the_calibration_in_force(worn):
+    worn.send([STUCK])
+    worn.calibrate(705 + BENDS)
+    assert worn.life.wearing.unusable_channels == {}
+    worn.life.undo(None, worn.now_s)
+    assert worn.life.wearing.unusable_channels == {"r": "stuck"}
 
 
 def test_a_refused_or_cancelled_attempt_changes_nothing(worn):
