@@ -1,7 +1,7 @@
 """One attempt at a calibration: collect rows, compute, and end with a verdict."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 import numpy as np
@@ -17,6 +17,7 @@ from edgeadapt.tracking.estimator import (
     Tracker,
 )
 from edgeadapt.tracking.guide import Guide
+from edgeadapt.tracking.records import CalibrationEnded
 from edgeadapt.tracking.samples import Rows, SampleBlock
 
 WARM_UP_S = 120.0
@@ -91,3 +92,43 @@ class Attempt:
             )
         faults = [each for each in warm_up.occurrences if each.kind == "channel"]
         return Adapted(calibration, tracker, faults)
+
+    def ended(
+        self,
+        sensor: str,
+        wearing_id: int | None,
+        outcome: Literal["accepted", "refused", "cancelled"],
+        verdict: str,
+        now_s: float,
+        cost: Mapping[str, float],
+    ) -> CalibrationEnded:
+        return CalibrationEnded(
+            sensor=sensor,
+            calibration_id=self.id,
+            wearing_id=wearing_id,
+            kind=self.kind,
+            model_name=self.estimator.model.name,
+            model_digest=self.estimator.model.digest,
+            automatic=self.automatic,
+            outcome=outcome,
+            verdict=verdict,
+            time_s=now_s,
+            first_seq=self.first_seq,
+            last_seq=self.last_seq,
+            calibration=None,
+            cost=cost,
+        )
+
+    def accepted(
+        self,
+        sensor: str,
+        wearing_id: int,
+        calibration: Calibration,
+        now_s: float,
+        cost: Mapping[str, float],
+    ) -> CalibrationEnded:
+        return replace(
+            self.ended(sensor, wearing_id, "accepted", calibration.verdict, now_s, cost),
+            calibration=calibration,
+            taught=self.shown_examples if self.request.teach else (),
+        )

@@ -11,7 +11,6 @@ Blocks, requests and the time go in; records come out through `emit`.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from typing import Literal
 
 from edgeadapt.errors import Busy, EdgeAdaptError
@@ -133,10 +132,8 @@ class LifeCycle:
         assert self.attempt is not None
         attempt, self.attempt = self.attempt, None
         wearing = self._wearing_for(attempt, adapted.calibration)
-        verdict = adapted.calibration.verdict
-        record = self._ended(attempt, "accepted", verdict, now_s, cost, adapted.calibration)
-        kept = replace(record, taught=())  # The store has them; here they would only take memory.
-        accepted = InForce(kept, adapted.calibration, adapted.tracker, attempt.estimator)
+        record = attempt.accepted(self.sensor, wearing.id, adapted.calibration, now_s, cost)
+        accepted = InForce(record, adapted.calibration, adapted.tracker, attempt.estimator)
         wearing.put_in_force(accepted, now_s)
         self.taken_off = False
         self._recent[record.kind].start_afresh()
@@ -164,7 +161,9 @@ class LifeCycle:
                 recent.clear()  # Or the very rows just turned down would be tried unprompted.
         elif outcome == "refused":
             self._recent[attempt.kind].back_off(now_s)
-        self._emit(self._ended(attempt, outcome, reason, now_s, cost or {}, None))
+        # A verdict on someone else must not be exported, or outlive an erasure, as this wearer's.
+        wearing_id = None if self._is_for_another_wearer(attempt) else self.wearing_id
+        self._emit(attempt.ended(self.sensor, wearing_id, outcome, reason, now_s, cost or {}))
 
     def undo(self, kind: Kind | None, now_s: float) -> records.CalibrationEnded:
         """Returns the calibration that is in force again."""
@@ -213,10 +212,13 @@ class LifeCycle:
         wearing.note(noticed_by, occurrence)
         self._emit(records.Event(self.sensor, wearing.id, occurrence.kind, time_s, details))
 
+    def _is_for_another_wearer(self, attempt: Attempt) -> bool:
+        return attempt.wearer_was_named and attempt.wearer != self.wearer
+
     def _wearing_for(self, attempt: Attempt, calibration: Calibration) -> Wearing:
         estimator = attempt.estimator
         earlier = self.in_force(attempt.kind)
-        if attempt.wearer_was_named and attempt.wearer != self.wearer:
+        if self._is_for_another_wearer(attempt):
             self.end_wearing("wearer_changed", attempt.first_time_s)
         elif earlier and estimator.has_moved(earlier.calibration, calibration):
             self.end_wearing("moved", attempt.first_time_s)
@@ -232,31 +234,3 @@ class LifeCycle:
                 )
             )
         return self.wearing
-
-    def _ended(
-        self,
-        attempt: Attempt,
-        outcome: Literal["accepted", "refused", "cancelled"],
-        verdict: str,
-        now_s: float,
-        cost: Mapping[str, float],
-        calibration: Calibration | None,
-    ) -> records.CalibrationEnded:
-        model = attempt.estimator.model
-        return records.CalibrationEnded(
-            sensor=self.sensor,
-            calibration_id=attempt.id,
-            wearing_id=self.wearing_id,
-            kind=model.header.kind,
-            model_name=model.name,
-            model_digest=model.digest,
-            automatic=attempt.automatic,
-            outcome=outcome,
-            verdict=verdict,
-            time_s=now_s,
-            first_seq=attempt.first_seq,
-            last_seq=attempt.last_seq,
-            calibration=calibration,
-            cost=cost,
-            taught=attempt.shown_examples if calibration and attempt.request.teach else (),
-        )

@@ -35,6 +35,10 @@ class InForce:
     unusable_channels: dict[str, str] = field(default_factory=dict)
     """The reason for each, as this tracker last reported it."""
 
+    def __post_init__(self) -> None:
+        # The store has the examples; here they would only take memory.
+        self.record = replace(self.record, taught=())
+
     def estimate(self, block: SampleBlock) -> Estimates:
         gap_s = block.gap_s
         if self.idle_since_s is not None:

@@ -183,6 +183,11 @@ def test_a_refused_or_cancelled_attempt_changes_nothing(worn):
     assert (worn.life.wearer, worn.angle_for(710), worn.endings) == ("ana", 10, [])
 
 
+def test_a_refusal_is_filed_under_the_open_wearing_only_if_it_is_that_wearers(worn):
+    filed = [worn.calibrate([800] * 40, wearer).wearing_id for wearer in ("ana", None, "bo")]
+    assert filed == [worn.life.wearing_id, worn.life.wearing_id, None]
+
+
 def test_another_wearer_or_position_opens_a_new_wearing(worn):
     worn.calibrate(700 + BENDS, "bo")
     assert worn.life.wearer == "bo"
