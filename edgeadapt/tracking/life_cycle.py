@@ -24,6 +24,7 @@ from edgeadapt.tracking.samples import SampleBlock
 from edgeadapt.tracking.wearing import InForce, Wearing
 
 SILENCE_ENDS_ATTEMPT_S = 15.0
+LOOK_FOR_RETURN_EVERY_S = 1.0
 
 
 class LifeCycle:
@@ -45,6 +46,7 @@ class LifeCycle:
         self._next_id = next_id
         self._pinned_wearer = pinned_wearer
         self._recent = {kind: RecentRows(estimator) for kind, estimator in estimators.items()}
+        self._next_look_s = 0.0
 
     @property
     def wearer(self) -> str | None:
@@ -74,14 +76,18 @@ class LifeCycle:
     def take(self, block: SampleBlock) -> None:
         self.notice_silence(block.first_time_s)
         self.last_sample_s = block.last_time_s
-        self._emit(records.SamplesSeen(self.sensor, block, self.wearing_id))
+        wearing_id = self.wearing_id
+        self._emit(records.SamplesSeen(self.sensor, block, wearing_id))
         for kind, recent in self._recent.items():
             if in_force := self.in_force(kind):
                 self._serve(in_force, block)
-            else:
+            elif self.wearing_id == wearing_id:  # Or the block holds the end of the last wearing.
                 recent.add(block)
         if self.attempt:
             self.attempt.take(block)
+        if self.taken_off and block.last_time_s >= self._next_look_s:
+            self._next_look_s = block.last_time_s + LOOK_FOR_RETURN_EVERY_S
+            self.taken_off = not any(recent.shows_movement() for recent in self._recent.values())
 
     def notice_silence(self, now_s: float) -> None:
         heard_s = float("-inf") if self.last_sample_s is None else self.last_sample_s

@@ -38,7 +38,7 @@ class OffsetEstimator:
         return shown or [Step("Bend", 2, until_enough=True)]
 
     def assess(self, rows, *, prompted):
-        return Evidence(len(rows) >= RATE_HZ and np.ptp(rows) >= 50, 0.0)
+        return Evidence(len(rows) >= RATE_HZ and np.ptp(rows) >= 50, min(np.ptp(rows) / 50, 1))
 
     def calibrate(self, rows, request, examples):
         if np.ptp(rows) < 50:
@@ -199,6 +199,16 @@ def test_another_wearer_or_position_opens_a_new_wearing(worn):
 def test_taking_it_off_ends_the_wearing(worn):
     worn.send([OFF])
     assert (worn.endings, worn.angle_for(710), worn.life.taken_off) == (["removed"], None, True)
+
+
+def test_it_counts_as_taken_off_only_until_it_moves_again():
+    bench = Bench(activity=OffsetEstimator(kind="activity"))
+    bench.calibrate(700 + BENDS)
+    bench.send([710, OFF])
+    bench.send([OFF] * 30)
+    assert bench.life.taken_off
+    bench.send(700 + BENDS)
+    assert (bench.life.taken_off, bench.life.wearing) == (False, None)
 
 
 def test_taking_it_off_while_computing_is_noticed():
