@@ -22,6 +22,7 @@ from edgeadapt.tracking.samples import Rows, SampleBlock
 
 WARM_UP_S = 120.0
 ENDINGS = ("removed", "moved")
+CAME_OFF = "The sensor moved or came off during the calibration. Fasten it and try again."
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,9 +88,7 @@ class Attempt:
         tracker = self.estimator.track(calibration)
         warm_up = tracker.estimate(self.rows[-round(WARM_UP_S * self.estimator.signal.rate_hz) :])
         if any(occurrence.kind in ENDINGS for occurrence in warm_up.occurrences):
-            raise CalibrationRefused(
-                "The sensor moved or came off during the calibration. Fasten it and try again."
-            )
+            raise CalibrationRefused(CAME_OFF)
         faults = [each for each in warm_up.occurrences if each.kind == "channel"]
         return Adapted(calibration, tracker, faults)
 

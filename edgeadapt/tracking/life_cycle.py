@@ -16,7 +16,7 @@ from typing import Literal
 from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.formats.model_file import Kind
 from edgeadapt.tracking import records
-from edgeadapt.tracking.attempt import Adapted, Attempt
+from edgeadapt.tracking.attempt import CAME_OFF, Adapted, Attempt
 from edgeadapt.tracking.estimator import Calibration, Estimator, Occurrence, Request
 from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.recent import RecentRows
@@ -211,8 +211,14 @@ class LifeCycle:
         if wearing is None:
             return
         if occurrence.kind == "removed" or occurrence.kind == "moved":
-            if self.attempt and self.attempt.automatic:
+            attempt = self.attempt
+            if attempt and attempt.automatic:
                 self.give_up("cancelled", "The sensor moved.", time_s)
+            elif (
+                attempt and occurrence.kind == "removed" and attempt.kind != noticed_by.record.kind
+            ):
+                # A model judges its own rows, but may be blind to what the other one has seen.
+                self.give_up("refused", CAME_OFF, time_s)
             self.end_wearing(occurrence.kind, time_s)
             return
         wearing.note(noticed_by, occurrence)

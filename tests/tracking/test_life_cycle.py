@@ -217,6 +217,15 @@ def test_taking_it_off_while_computing_is_noticed():
     assert (bench.endings, bench.angle_for(710)) == (["removed"], None)
 
 
+def test_taking_it_off_refuses_the_other_models_lesson():
+    bench = Bench(activity=OffsetEstimator(kind="activity"))
+    bench.calibrate(700 + BENDS)
+    bench.life.begin_guided("activity", Request(teach=("walk", "sit")), None, bench.now_s)
+    bench.send([*(700 + BENDS), OFF])
+    lesson = bench.of(records.CalibrationEnded)[-1]
+    assert (lesson.kind, lesson.outcome, bench.life.attempt) == ("activity", "refused", None)
+
+
 def test_only_a_long_silence_ends_the_wearing(worn):
     assert worn.angle_for(710, gap_s=110) == 10
     assert worn.angle_for(710, gap_s=125) is None
