@@ -118,5 +118,14 @@ class SensorConfig(Settings):
         return Signal(tuple(self.channels), self.rate_hz, self.units, self.ring, self.mains_hz)
 
     @property
+    def origin(self) -> str:
+        """The device, port or file that the samples come from."""
+        if self.ble:
+            return self.ble.device or self.ble.service
+        if self.serial:
+            return str(self.serial.port.absolute())
+        return str(self.replay.file.absolute() if self.replay else self.simulated)
+
+    @property
     def is_simulated(self) -> bool:
         return self.simulated is not None

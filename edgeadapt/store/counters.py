@@ -11,6 +11,11 @@ def seq_counter(sensor: str) -> str:
     return f"seq:{sensor}"
 
 
+def origin_counter(sensor: str) -> str:
+    """Holds a checksum of where the sensor's samples last came from."""
+    return f"origin:{sensor}"
+
+
 def read_counter(db: Database, name: str) -> int:
     return scalar(db, "SELECT value FROM counters WHERE name = ?", name)
 

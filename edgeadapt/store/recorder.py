@@ -88,16 +88,19 @@ class Recorder:
         return self._thread.is_alive()
 
     def attach(
-        self, sensor: str, signal: Signal, simulated: bool
+        self, sensor: str, signal: Signal, simulated: bool, origin: str = ""
     ) -> tuple[int, OpenWearing | None]:
-        """The next `seq` of a sensor, and the wearing that it may carry on. Blocks."""
+        """The next `seq` of a sensor, and the wearing that it may carry on. Blocks.
+
+        `origin` names the device, port or file: a wearing never carries on from another one.
+        """
         with self._turn():
             self._commit()
             self._sources[sensor] = (encode_signal(signal), simulated)
             with suppress(*DISK_FAULTS), self._writer.transaction() as db:
                 self._counters = read_counters(db)
                 source_id = self._source_ids(db)[sensor]
-                wearing = resume_wearing(db, sensor, source_id, self._writer.boot_s)
+                wearing = resume_wearing(db, sensor, source_id, origin, self._writer.boot_s)
                 return self._counter(seq_counter(sensor), _FASTEST_RATE_HZ), wearing
             return self._counter(seq_counter(sensor), _FASTEST_RATE_HZ), None
 

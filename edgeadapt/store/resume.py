@@ -1,6 +1,9 @@
 """Which wearings a restarted daemon may carry on."""
 
+import zlib
+
 from edgeadapt.store.calibrations import read_calibration
+from edgeadapt.store.counters import origin_counter, read_counter, set_counter
 from edgeadapt.store.database import Database, scalar
 from edgeadapt.store.encoding import decode_json
 from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S, OpenWearing
@@ -15,11 +18,16 @@ def close_abandoned(db: Database, boot_s: float, monotonic_s: float) -> None:
     )
 
 
-def resume_wearing(db: Database, sensor: str, source_id: int, boot_s: float) -> OpenWearing | None:
+def resume_wearing(
+    db: Database, sensor: str, source_id: int, origin: str, boot_s: float
+) -> OpenWearing | None:
+    digest = zlib.crc32(origin.encode(errors="replace"))
+    has_new_origin = read_counter(db, origin_counter(sensor)) != digest
+    set_counter(db, origin_counter(sensor), digest)
     db.execute(
         """UPDATE wearings SET end_reason = 'restart' WHERE end_reason IS NULL
-        AND source_id IN (SELECT id FROM sources WHERE sensor = ? AND id != ?)""",
-        (sensor, source_id),
+        AND source_id IN (SELECT id FROM sources WHERE sensor = ? AND (id != ? OR ?))""",
+        (sensor, source_id, has_new_origin),
     )
     wearing = db.execute(
         "SELECT * FROM wearings WHERE source_id = ? AND end_reason IS NULL", (source_id,)

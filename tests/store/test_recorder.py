@@ -65,7 +65,7 @@ def test_a_short_restart_carries_the_wearing_on(pad, recorder, start, clock):
     assert stored.calibration.arrays["shift"].shape == ()
 
 
-@pytest.mark.parametrize("cause", ["silence", "boot", "signal", "simulated"])
+@pytest.mark.parametrize("cause", ["silence", "boot", "signal", "simulated", "origin"])
 def test_a_wearing_that_cannot_go_on_is_closed(pad, recorder, start, clock, cause):
     pad.open()
     pad.send(bends(10))
@@ -76,7 +76,8 @@ def test_a_wearing_that_cannot_go_on_is_closed(pad, recorder, start, clock, caus
     signal = Signal(PAD.channels, 100.0) if cause == "signal" else PAD
 
     again = start()
-    assert Feed(again, clock, signal=signal, simulated=cause == "simulated").resumed is None
+    origin = "other.csv" if cause == "origin" else ""
+    assert Feed(again, clock, "pad", signal, cause == "simulated", origin).resumed is None
     assert wearings(again)[0].end_reason == ("silence" if cause == "silence" else "restart")
 
 

@@ -42,9 +42,9 @@ def bends(seconds, low=10.0, high=130.0, rate_hz=50.0):
 class Feed:
     """One sensor's records. Its raw values are ten times the flexion, plus the column."""
 
-    def __init__(self, recorder, clock, sensor="pad", signal=PAD, simulated=False):
+    def __init__(self, recorder, clock, sensor="pad", signal=PAD, simulated=False, origin=""):
         self.recorder, self.clock, self.sensor, self.signal = recorder, clock, sensor, signal
-        self.seq, self.resumed = recorder.attach(sensor, signal, simulated)
+        self.seq, self.resumed = recorder.attach(sensor, signal, simulated, origin)
         self.wearing_id = self.resumed and self.resumed.wearing_id
         self.calibration_ids = {}
 

@@ -23,6 +23,7 @@ export const END_REASONS = {
   moved: "the sensor moved",
   silence: "the sensor fell silent",
   wearer_changed: "the wearer changed",
+  restart: "the daemon was restarted",
   erased: "the wearer was erased",
 };
 
