@@ -3,6 +3,7 @@
 import asyncio
 import errno
 import termios
+import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -10,6 +11,7 @@ import serialx
 
 from edgeadapt.sensors.link import Inbox, LinkError
 from edgeadapt.sensors.link_config import SerialConfig
+from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S
 
 _CALL_TIMEOUT_S = 3.0
 _CH340_PREFIX = "usb-1a86_"  # These adapters have no serial number, so twins share a by-id name.
@@ -24,7 +26,8 @@ class SerialLink:
     battery_percent: int | None = None
 
     def __init__(self, config: SerialConfig, *, needs_start: bool) -> None:
-        self._port = config.port
+        self._port = self._configured_port = config.port
+        self._last_open_s = 0.0
         self._baud = config.baud
         self._transport: serialx.BaseSerialTransport | None = None
         # Reopening restarts an Arduino, so it is hurried only where it repeats a start command.
@@ -39,6 +42,10 @@ class SerialLink:
         )
 
     async def open(self, inbox: Inbox) -> None:
+        # While a wearing could go on, another board on the same port must not stand in for it.
+        is_long_gone = time.monotonic() - self._last_open_s > SILENCE_ENDS_WEARING_S
+        if is_long_gone and not self._port.exists() and self._configured_port.exists():
+            self._port = self._configured_port
         loop, reader = asyncio.get_running_loop(), _Reader(inbox, self._port)
         try:
             async with asyncio.timeout(_CALL_TIMEOUT_S):
@@ -62,6 +69,7 @@ class SerialLink:
     async def close(self) -> None:
         transport, self._transport = self._transport, None
         if transport:
+            self._last_open_s = time.monotonic()
             transport.abort()
             with suppress(TimeoutError):
                 async with asyncio.timeout(_CALL_TIMEOUT_S):

@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pytest
 
-from edgeadapt.sensors import link_source
+from edgeadapt.sensors import link_source, serial_port
 from tests.sensors.running import in_event_loop, ramp, running
 from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import (
@@ -64,6 +64,23 @@ async def test_plugged_in_late_unplugged_and_back_under_another_name(arduino, tm
         await run.resumes()
     assert run.status.reconnects == 1
     assert max(block.gap_s for block in run.blocks) > 0.2
+
+
+@in_event_loop
+async def test_another_socket_or_board_is_taken_once_the_wearing_is_over(
+    arduino, tmp_path, monkeypatch
+):
+    by_path = tmp_path / "serial/by-path/platform-usb-0:1.1:1.0-port0"
+    by_path.parent.mkdir(parents=True)
+    by_path.symlink_to(arduino.path)
+    async with running(preset="arduino", serial=arduino.path) as run:
+        await run.has_samples(1)
+        by_path.unlink()
+        arduino.unplug()
+        arduino.plug()
+        await run.says(f"Cannot open {by_path}")
+        monkeypatch.setattr(serial_port, "SILENCE_ENDS_WEARING_S", 0)
+        await run.resumes()
 
 
 @in_event_loop
