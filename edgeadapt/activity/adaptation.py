@@ -4,15 +4,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeadapt.activity.matching import nearest_distances
+from edgeadapt.activity.matching import nearest_distances, squared_distances
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.recogniser import Learner, Recogniser
-from edgeadapt.activity.scoring import Confusion, cross_validate, macro_f1
+from edgeadapt.activity.scoring import Confusion, confusion_counts, cross_validate, macro_f1
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 _MAX_SELF_TAUGHT = 400
 _LEAST_AGREEMENT = 0.5
+_LEAST_SCORE_OF_CENTRES = 0.85
 _FAMILIAR_SHARE = 0.75
 _FEW_IN_A_CLASS, _FEW_IN_ALL = 20, 200
 _CROP_SHARE = 0.625
@@ -52,9 +53,11 @@ def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None
         np.eye(examples.class_count)[examples.labels],
         learner.modality.outlines(examples.windows),
     )
-    guessed = None
-    if unlabelled is not None and placement and placement.memberships is not None:
-        guessed = _self_taught(learner, taught, unlabelled, placement.memberships)
+    guessed, clusters = None, placement.clusters if placement else None
+    if unlabelled is not None and clusters and _are_compact(examples, taught):
+        shifts = clusters.centres - examples.class_means(taught.outlines)
+        taught = replace(taught, outlines=taught.outlines + shifts[examples.labels])
+        guessed = _self_taught(learner, taught, unlabelled, clusters.memberships)
     if guessed:
         log_priors[:] = 0  # The unlabelled windows show how common each class really is.
     lessons = [taught, *filter(None, [guessed, _cropped(learner, examples.windows, taught)])]
@@ -95,6 +98,13 @@ def _cropped(learner: Learner, windows: Windows, taught: _Lesson) -> _Lesson | N
     return _Lesson(
         learner.describe(crops), np.tile(taught.memberships, (2, 1)), taught.outlines[:0]
     )
+
+
+def _are_compact(examples: Labelled, taught: _Lesson) -> bool:
+    """Guesses come from one centre for each class, which blurs classes that intermingle."""
+    distances = squared_distances(taught.outlines, examples.class_means(taught.outlines))
+    by_centres = confusion_counts(examples.labels, distances.argmin(axis=1), examples.class_count)
+    return macro_f1(by_centres) >= _LEAST_SCORE_OF_CENTRES
 
 
 def _self_taught(

@@ -51,7 +51,7 @@ def _placement_in_words(changes: Json | None) -> str:
     elif turn := changes.get("turn_electrodes"):
         corrections.append(f"a turn of {abs(turn):g} electrodes")
     if not 0.8 <= changes.get("gain", 1) <= 1.25:
-        corrections.append(f"a gain of {changes['gain']:g}")
+        corrections.append(f"a gain of {changes['gain']:.2g}")
     if corrections:
         return f"Corrected for {' and '.join(corrections)}."
     return "The sensor sits as it did for the examples."

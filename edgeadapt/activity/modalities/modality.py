@@ -9,6 +9,14 @@ from edgeadapt.tracking.samples import Rows
 
 
 @dataclass(frozen=True, slots=True)
+class Clusters:
+    centres: Rows
+    """Each class's outline in this wearing."""
+    memberships: Rows
+    """Of each unlabelled window in each class."""
+
+
+@dataclass(frozen=True, slots=True)
 class Placement:
     """How the sensor sits now, against how it sat for the examples."""
 
@@ -20,8 +28,8 @@ class Placement:
     """The size of the readings, over that of the examples."""
     changes: Mapping[str, float | bool] = field(default_factory=dict)
     """Some of tilt_deg, turn_electrodes, mirrored and gain."""
-    memberships: Rows | None = None
-    """Of each unlabelled window in each class, if these follow from the match."""
+    clusters: Clusters | None = None
+    """If the unlabelled windows show every class."""
 
 
 class Modality(Protocol):

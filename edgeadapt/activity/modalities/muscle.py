@@ -1,18 +1,12 @@
 """EMG, raw or as envelopes."""
 
 from dataclasses import dataclass
-from itertools import product
 
 import numpy as np
 
-from edgeadapt.activity.matching import (
-    closest_windows,
-    cluster,
-    completeness,
-    mismatch,
-    smoothed,
-)
-from edgeadapt.activity.modalities.modality import Placement
+from edgeadapt.activity.matching import closest_windows, cluster, completeness, mismatch, smoothed
+from edgeadapt.activity.modalities.armband import Pose, blended, poses_round_a_limb
+from edgeadapt.activity.modalities.modality import Clusters, Placement
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
@@ -27,6 +21,7 @@ _OWN_GAIN_SHARE = 0.65
 _COST_OF_UNEVEN_GAIN = 0.3
 _COST_OF_AN_ELECTRODE = 0.01
 _COST_OF_MIRRORING = 0.03
+_COST_OF_BLENDING = 0.03
 _COST_OF_NEW_GAIN = 0.05
 _CLUSTER_SPREAD = 0.2
 _REST_SPREAD = 1.5
@@ -38,10 +33,9 @@ _COMPLETE_FOR_CLUSTERS = 0.52
 @dataclass(frozen=True, slots=True)
 class _Match:
     cost: float
-    turn: float
-    mirrored: bool
+    pose: Pose
     gain: float
-    offsets: Rows
+    level_offsets: Rows
     centres: Rows
 
 
@@ -82,41 +76,41 @@ class Muscle:
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         channels = unlabelled.shape[2]
-        taught = examples.class_means(self._profiles(examples.windows))
-        gains = (1.0, _strong_level(unlabelled, 0.85) / _strong_level(examples.windows, 0.7))
-        profiles = {gain: smoothed(self._profiles(unlabelled / gain)) for gain in gains}
-        poses = product(np.arange(-channels, channels) / 2, (False, True))
-        match = min(
-            (
-                _match(taught, profiles[gain][::2], channels, float(turn), mirrored, gain)
-                for (turn, mirrored), gain in product(poses if self._ring else [(0, False)], gains)
-            ),
-            key=lambda each: each.cost,
-        )
-        centres, outlines = match.centres, _outlines(profiles[match.gain], channels)
-        shown = completeness(centres, outlines)
+        match = self._best_match(examples, unlabelled)
+        outlines = smoothed(self.outlines(unlabelled / match.gain))
+        shown = completeness(match.centres, outlines)
         if shown < _COMPLETE_FOR_POSE:
             return None
-        memberships = None
+        clusters = None
         if shown >= _COMPLETE_FOR_CLUSTERS:
             is_rest = _is_rest(examples)
             spreads = _CLUSTER_SPREAD * _REST_SPREAD**is_rest
-            memberships = cluster(centres, outlines, spreads, _REST_LOG_SHARE * is_rest)
+            memberships = cluster(match.centres, outlines, spreads, _REST_LOG_SHARE * is_rest)
+            clusters = Clusters(match.centres, memberships)
 
-        level_offsets = match.offsets[:channels]
-        gain = match.gain * float(np.exp(level_offsets.mean()))
-        moved = _turned_windows(examples.windows, match.turn, match.mirrored)
-        return Placement(
-            moved * np.exp(level_offsets - level_offsets.mean()),
-            _pose(channels, match.turn, match.mirrored),
-            gain,
-            {
-                "turn_electrodes": match.turn,
-                "mirrored": match.mirrored,
-                "gain": float(f"{gain:.2g}"),
-            },
-            memberships,
-        )
+        pose, common_offset = match.pose, match.level_offsets.mean()
+        moved = pose.of_windows(examples.windows, _FLOOR)
+        moved *= np.exp(match.level_offsets - common_offset)
+        gain = match.gain * float(np.exp(common_offset))
+        changes = {"turn_electrodes": pose.turn, "mirrored": pose.mirrored, "gain": round(gain, 3)}
+        return Placement(moved, pose.matrix(channels), gain, changes, clusters)
+
+    def _best_match(self, examples: Labelled, unlabelled: Windows) -> _Match:
+        channels = unlabelled.shape[2]
+        poses = poses_round_a_limb(channels) if self._ring else [Pose()]
+        taught = {
+            blend: examples.class_means(self._profiles(blended(examples.windows, blend)))
+            for blend in {pose.blend for pose in poses}
+        }
+        # Most of a tour is rest, so its strong windows lie further up than the examples' do.
+        new_gain = _strong_level(unlabelled, 0.85) / _strong_level(examples.windows, 0.7)
+        matches = []
+        for gain in (1.0, new_gain):
+            profiles = smoothed(self._profiles(unlabelled / gain))[::2]
+            matches += [
+                _match(taught[pose.blend], profiles, channels, pose, gain) for pose in poses
+            ]
+        return min(matches, key=lambda match: match.cost)
 
     def _profiles(self, windows: Windows) -> Rows:
         levels = np.log(np.abs(windows).mean(axis=1) + _FLOOR)
@@ -146,11 +140,9 @@ def _strong_level(windows: Windows, quantile: float) -> float:
     return float(np.quantile(np.abs(windows).mean(axis=(1, 2)), quantile)) + 1e-30
 
 
-def _match(
-    taught: Rows, profiles: Rows, channels: int, turn: float, mirrored: bool, gain: float
-) -> _Match:
+def _match(taught: Rows, profiles: Rows, channels: int, pose: Pose, gain: float) -> _Match:
     """How well the classes fit in one pose, once shifted towards the windows most like them."""
-    turned = _turned_profiles(taught, channels, turn, mirrored)
+    turned = pose.of_profiles(taught, channels)
     outlines = _outlines(profiles, channels)
     offsets = profiles.mean(axis=0) - turned.mean(axis=0)
     offsets[:channels] = 0
@@ -161,36 +153,6 @@ def _match(
         levels -= (1 - _OWN_GAIN_SHARE) * (levels - levels.mean())
     centres = _outlines(turned + offsets, channels)
     cost = mismatch(centres, outlines) + _COST_OF_UNEVEN_GAIN * levels.std()
-    penalty = _COST_OF_AN_ELECTRODE * abs(turn) + _COST_OF_MIRRORING * mirrored
-    penalty += _COST_OF_NEW_GAIN * (gain != 1)
-    return _Match(cost * (1 + penalty), turn, mirrored, gain, offsets, centres)
-
-
-def _pose(channels: int, turn: float, mirrored: bool) -> Rows:
-    """An armband put on from its other end has its electrodes in mirrored order."""
-    order = np.eye(channels)[::-1] if mirrored else np.eye(channels)
-    whole, part = int(np.floor(turn)), turn % 1
-    return (1 - part) * np.roll(order, whole, axis=0) + part * np.roll(order, whole + 1, axis=0)
-
-
-def _turned_profiles(profiles: Rows, channels: int, turn: float, mirrored: bool) -> Rows:
-    sources = np.arange(channels)[::-1] if mirrored else np.arange(channels)
-    first, second = np.triu_indices(channels, 1)
-    pairs = np.zeros((channels, channels), np.intp)
-    pairs[first, second] = pairs[second, first] = 2 * channels + np.arange(len(first))
-
-    def by_whole(electrodes: int) -> Rows:
-        order = np.roll(sources, electrodes)
-        columns = np.concatenate([order, channels + order, pairs[order[first], order[second]]])
-        return profiles[:, columns[: profiles.shape[1]]]
-
-    whole, part = int(np.floor(turn)), turn % 1
-    return (1 - part) * by_whole(whole) + part * by_whole(whole + 1)
-
-
-def _turned_windows(windows: Windows, turn: float, mirrored: bool) -> Windows:
-    """Between two electrodes, the waveform is the first one's, at the level between theirs."""
-    channels = windows.shape[2]
-    whole, between = _pose(channels, np.floor(turn), mirrored), _pose(channels, turn, mirrored)
-    levels = np.log(np.abs(windows).mean(axis=1, keepdims=True) + _FLOOR)
-    return windows @ whole.T * np.exp(levels @ (between - whole).T)
+    penalty = _COST_OF_AN_ELECTRODE * abs(pose.turn) + _COST_OF_MIRRORING * pose.mirrored
+    penalty += _COST_OF_BLENDING * bool(pose.blend) + _COST_OF_NEW_GAIN * (gain != 1)
+    return _Match(cost * (1 + penalty), pose, gain, levels, centres)

@@ -4,7 +4,7 @@ the channels, so only their summed movement is described."""
 import numpy as np
 
 from edgeadapt.activity.matching import closest_windows, cluster, completeness, mismatch, smoothed
-from edgeadapt.activity.modalities.modality import Placement
+from edgeadapt.activity.modalities.modality import Clusters, Placement
 from edgeadapt.activity.waveform import band_powers, moments, standardised, waveform_features
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
@@ -61,8 +61,8 @@ class Pad:
             return None
         spreads = np.full(len(centres), _CLUSTER_SPREAD)
         memberships = cluster(centres, outlines, spreads, np.zeros(len(centres)))
-        changes = {"gain": float(f"{gain:.2g}")}
-        return Placement(examples.windows, np.eye(1), gain, changes, memberships)
+        changes = {"gain": round(gain, 3)}
+        return Placement(examples.windows, np.eye(1), gain, changes, Clusters(centres, memberships))
 
 
 def _movement(windows: Windows) -> Rows:
