@@ -48,6 +48,7 @@ class MqttPublisher:
     """`state` is connecting, connected or disconnected."""
 
     def __init__(self, settings: MqttSettings, hub: Hub, sensors: Sequence[Sensor]) -> None:
+        _check_host(settings.host)
         self.state = "connecting"
         self._settings = settings
         self._hub = hub
@@ -142,6 +143,14 @@ class MqttPublisher:
                 if event["type"] in EVENT_FIELDS:
                     topic = self._topics.of(event["sensor"], "event")
                     await client.publish(topic, to_json(event_payload(event)), qos=1)
+
+
+def _check_host(host: str) -> None:
+    """The library takes a malformed name for a programming error, which would end the daemon."""
+    with suppress(UnicodeError):
+        if host.encode("idna"):
+            return
+    raise EdgeAdaptError(f"mqtt.host: {host!r} is not a host name or address. Correct it.")
 
 
 async def _next_batch(events: Subscription, due_s: float) -> list[bytes]:

@@ -6,7 +6,11 @@ import numpy as np
 import pytest
 import yaml
 
+from edgeadapt.daemon.config import MqttSettings
+from edgeadapt.daemon.hub import Hub
+from edgeadapt.daemon.mqtt import MqttPublisher
 from edgeadapt.daemon.mqtt_topics import topic_level
+from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.sensors.simulated_pad import SimulatedPad
 from tests.mqtt.broker import Broker, on
 from tests.support.daemon import run_cli, serving, wait_for
@@ -156,3 +160,9 @@ def test_a_missing_library_names_the_extra(tmp_path):
     finished = run_cli("serve", *flags, env={"PYTHONPATH": str(tmp_path)}, check=False)
     assert finished.returncode == 1
     assert "[mqtt]" in finished.stderr
+
+
+@pytest.mark.parametrize("host", ["", "broker..local"])
+def test_a_malformed_host_is_refused_at_the_start(host):
+    with pytest.raises(EdgeAdaptError, match=r"mqtt\.host"):
+        MqttPublisher(MqttSettings(host=host), Hub(), [])
