@@ -1,4 +1,7 @@
-"""The interface that BLE, serial, replayed and simulated sensors share."""
+"""The interface that BLE, serial, replayed and simulated sensors share.
+
+Each is imported once chosen: a link's library costs megabytes that the others have no use for.
+"""
 
 from collections.abc import Callable
 from typing import Protocol
@@ -6,8 +9,6 @@ from typing import Protocol
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.link import Link
 from edgeadapt.sensors.link_source import LinkSource
-from edgeadapt.sensors.replay import ReplaySource
-from edgeadapt.sensors.simulated import SimulatedSource
 from edgeadapt.sensors.status import SourceStatus
 from edgeadapt.tracking.samples import SampleBlock
 
@@ -28,14 +29,17 @@ class Source(Protocol):
 def open_source(config: SensorConfig, first_seq: int = 0) -> Source:
     """Raises `EdgeAdaptError` for a replay file that cannot be played."""
     if config.simulated:
+        from edgeadapt.sensors.simulated import SimulatedSource
+
         return SimulatedSource(config, first_seq)
     if config.replay:
+        from edgeadapt.sensors.replay import ReplaySource
+
         return ReplaySource(config, config.replay, first_seq)
     return LinkSource(config, _link_for(config), first_seq)
 
 
 def _link_for(config: SensorConfig) -> Link:
-    # Imported here because each library costs megabytes that the other link has no use for.
     if config.ble:
         from edgeadapt.sensors.ble import BleLink
 

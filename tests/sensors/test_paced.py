@@ -98,6 +98,7 @@ def test_what_cannot_be_acted_out_is_refused(body):
         body().perform("juggle")
 
 
-def test_a_link_library_is_imported_only_when_chosen():
-    check = "import sys, edgeadapt.sensors.source; assert not {'bleak', 'serialx'} & {*sys.modules}"
+def test_a_source_is_imported_only_when_chosen():
+    unused = {"bleak", "serialx", "edgeadapt.sensors.replay", "edgeadapt.sensors.simulated"}
+    check = f"import sys, edgeadapt.sensors.source; assert not {unused} & {{*sys.modules}}"
     subprocess.run([sys.executable, "-c", check], check=True)
