@@ -20,6 +20,7 @@ def summarise(fit: Fit, classes: Sequence[str], taught: bool) -> Json:
         "confusions": _confusions(fit.confusion, classes) if fit.confusion is not None else [],
         "replay_kept": bool(fit.recogniser.learner.embedder.adapted_weights()),
         "placement": dict(fit.placement.changes) if fit.placement else None,
+        "unverified": not (taught or fit.placement or fit.recogniser.learner.is_published_method),
         "self_taught_windows": fit.self_taught,
     }
 

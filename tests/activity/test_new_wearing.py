@@ -77,6 +77,7 @@ def test_electrodes_that_form_no_ring_are_never_turned():
 def test_part_of_the_gestures_does_not_spoil_the_others(shown):
     emg = bound("emg", ARMBAND)
     calibration = emg.calibrate(tour(gesturing, shown, 15), Request(), EMG_EXAMPLES)
+    assert calibration.summary["unverified"]
     for name in GESTURES:
         assert usual_answer(emg, calibration, gesturing(name, 1, seed=2)) == name
 
