@@ -24,6 +24,10 @@ class Backlog:
     def of(cls, records: Iterable[Record]) -> "Backlog":
         return cls([record for record in records if _worth_keeping(record)][-MAX_RECORDS:])
 
+    @property
+    def undone_ids(self) -> set[int]:
+        return {each.calibration_id for each in self.records if isinstance(each, CalibrationUndone)}
+
     def calibration(self, calibration_id: int) -> CalibrationEnded | None:
         ended = (each for each in self.records if isinstance(each, CalibrationEnded))
         return next((each for each in ended if each.calibration_id == calibration_id), None)
@@ -35,13 +39,12 @@ class Backlog:
             for each in self.records
             if isinstance(each, WearingOpened) and (each.sensor, each.wearer) == (sensor, wearer)
         }
-        undone = {r.calibration_id for r in self.records if isinstance(r, CalibrationUndone)}
         for each in reversed(self.records):
             if (
                 isinstance(each, CalibrationEnded)
                 and each.taught
                 and each.wearing_id in wearing_ids
-                and each.calibration_id not in undone
+                and each.calibration_id not in self.undone_ids
             ):
                 return each.taught
         return ()

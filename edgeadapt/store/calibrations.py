@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import safetensors.numpy
 
-from edgeadapt.store.database import Database, scalar
+from edgeadapt.store.database import Database
 from edgeadapt.store.encoding import (
     decode_json,
     decode_rows,
@@ -86,16 +86,16 @@ def read_examples(db: Database, calibration_id: int) -> Sequence[Example]:
     )
 
 
-def latest_examples(db: Database, sensor: str, wearer: str | None) -> Sequence[Example]:
-    latest_id = scalar(
-        db,
-        """SELECT max(calibrations.id) FROM calibrations JOIN wearings ON wearings.id = wearing_id
+def latest_examples(
+    db: Database, sensor: str, wearer: str | None, also_undone: set[int]
+) -> Sequence[Example]:
+    rows = db.execute(
+        """SELECT calibrations.id FROM calibrations JOIN wearings ON wearings.id = wearing_id
         WHERE sensor = ? AND wearer IS ? AND outcome = 'accepted' AND NOT undone
             AND calibrations.id IN (SELECT calibration_id FROM examples)""",
-        sensor,
-        wearer,
+        (sensor, wearer),
     )
-    return read_examples(db, latest_id)
+    return read_examples(db, max({row["id"] for row in rows} - also_undone, default=0))
 
 
 def _encode_arrays(calibration: Calibration) -> bytes:

@@ -126,7 +126,7 @@ class Recorder:
         stored_ids: set[int] = set()
         with suppress(EdgeAdaptError), reading(self.state_dir) as db:
             stored, stored_ids = (
-                latest_examples(db, sensor, wearer),
+                latest_examples(db, sensor, wearer, self._backlog.undone_ids),
                 wearing_ids(db, sensor, wearer),
             )
         return self._backlog.examples(sensor, wearer, stored_ids) or stored

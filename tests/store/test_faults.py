@@ -63,6 +63,16 @@ def test_examples_taught_while_the_disk_is_full_replace_the_stored_ones(pad, rec
     assert [each.label for each in examples] == ["new"]
 
 
+def test_examples_undone_while_the_disk_is_full_give_way_to_the_earlier_ones(pad, recorder):
+    pad.open("ana", taught=[Example("good", np.ones((9, 2)), PAD)])
+    botched = pad.calibrate(taught=[Example("botched", np.ones((9, 2)), PAD)])
+    recorder.flush()
+    with full_disk():
+        pad.undo(botched)
+        examples = recorder.examples("pad", "ana")
+    assert [each.label for each in examples] == ["good"]
+
+
 @pytest.mark.parametrize("has_store", [False, True])
 def test_a_disk_that_is_full_at_the_start(start, clock, has_store):
     if has_store:
