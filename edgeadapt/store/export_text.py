@@ -12,6 +12,7 @@ from edgeadapt.store.chunks import Chunk
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.sheets import csv_line
 from edgeadapt.store.wearings import ActivityNames
+from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows, Signal
 
 FORMAT_VERSION = 1
@@ -66,7 +67,11 @@ class RowWriter:
             columns.insert(0, samples.values)
             formats[: self._channels] = [exact_format(samples.values)] * self._channels
         if angle:
-            columns += [angle.values[:, 0], 180 - angle.values[:, 0], angle.values[:, 1:]]
+            columns += [
+                angle.values[:, 0],
+                STRAIGHT_INTERIOR_DEG - angle.values[:, 0],
+                angle.values[:, 1:],
+            ]
         formats += ["%.3f", "%.3f", "%.1f", "%.1f"] if angle else [""] * 4
         if activity:
             columns.append(activity.values[:, 1])
