@@ -50,5 +50,10 @@ class RecentRows:
         self.clear()
         return SampleBlock(rows, first.first_seq, first.first_time_s, last.period_s, last.arrival_s)
 
+    def shows_movement(self) -> bool:
+        if not self._blocks:
+            return False
+        return self._estimator.assess(self._rows(), prompted=False).progress > 0
+
     def _rows(self) -> Rows:
         return np.concatenate([block.values for block in self._blocks])
