@@ -85,6 +85,12 @@ class Attempt:
         """The slow part. It changes nothing, so it may run on another thread."""
         examples = self.shown_examples or taught_earlier
         calibration = self.estimator.calibrate(self.rows, self.request, examples)
+        if self.automatic and calibration.summary.get("unverified"):
+            # Nobody reads an automatic verdict, so its warning would protect nobody.
+            raise CalibrationRefused(
+                "Too few of the taught activities were seen to tell how the sensor sits. "
+                "Run `edgeadapt calibrate`."
+            )
         tracker = self.estimator.track(calibration)
         warm_up = tracker.estimate(self.rows[-round(WARM_UP_S * self.estimator.signal.rate_hz) :])
         if any(occurrence.kind in ENDINGS for occurrence in warm_up.occurrences):

@@ -142,6 +142,18 @@ def test_enough_movement_calibrates_once_for_the_pinned_wearer():
     assert bench.life.attempt is None
 
 
+def test_an_unverified_calibration_is_accepted_only_if_it_was_asked_for():
+    class Unsure(OffsetEstimator):
+        def calibrate(self, rows, request, examples):
+            return Calibration({"offset": rows.min()}, "Unsure.", {"unverified": True})
+
+    bench = Bench(estimator=Unsure())
+    bench.send(700 + BENDS)
+    assert bench.begins_by_itself("angle")
+    assert bench.compute().outcome == "refused"
+    assert bench.calibrate(700 + BENDS).outcome == "accepted"
+
+
 def test_a_refusal_holds_back_only_its_own_model_and_only_in_that_wearing():
     bench = Bench(activity=OffsetEstimator(kind="activity"))
     bench.send(700 + BENDS)
