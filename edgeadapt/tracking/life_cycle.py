@@ -87,7 +87,7 @@ class LifeCycle:
             self.attempt.take(block)
         if self.taken_off and block.last_time_s >= self._next_look_s:
             self._next_look_s = block.last_time_s + LOOK_FOR_RETURN_EVERY_S
-            self.taken_off = not any(recent.shows_movement() for recent in self._recent.values())
+            self._look_for_return()
 
     def notice_silence(self, now_s: float) -> None:
         heard_s = float("-inf") if self.last_sample_s is None else self.last_sample_s
@@ -193,6 +193,12 @@ class LifeCycle:
     @property
     def wearing_id(self) -> int | None:
         return self.wearing.id if self.wearing else None
+
+    def _look_for_return(self) -> None:
+        if any(recent.shows_movement() for recent in self._recent.values()):
+            self.taken_off = False
+            for recent in self._recent.values():
+                recent.clear()  # Rows from off the arm would spoil the next calibration.
 
     def _serve(self, in_force: InForce, block: SampleBlock) -> None:
         assert self.wearing is not None

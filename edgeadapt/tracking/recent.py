@@ -12,6 +12,9 @@ from edgeadapt.tracking.samples import Rows, SampleBlock
 MAX_GAP_S = 2.0
 FIRST_RETRY_S = 10.0
 LONGEST_RETRY_S = 300.0
+# Putting a sensor on makes a step that dwarfs its movements, and a short look is soon past that.
+# Slow movements need the long one.
+_LOOKS_BACK_S = (5.0, 15.0)
 
 
 class RecentRows:
@@ -53,7 +56,9 @@ class RecentRows:
     def shows_movement(self) -> bool:
         if not self._blocks:
             return False
-        return self._estimator.assess(self._rows(), prompted=False).progress > 0
+        rows, rate_hz = self._rows(), self._estimator.signal.rate_hz
+        stretches = (rows[-round(length_s * rate_hz) :] for length_s in _LOOKS_BACK_S)
+        return any(self._estimator.assess(each, prompted=False).progress > 0 for each in stretches)
 
     def _rows(self) -> Rows:
         return np.concatenate([block.values for block in self._blocks])

@@ -164,6 +164,7 @@ def test_a_refusal_holds_back_only_its_own_model_and_only_in_that_wearing():
     bench.send(700 + BENDS)
     assert not bench.begins_by_itself("activity")
     bench.send([OFF])
+    bench.send(700 + BENDS)  # These only show that it is back on.
     bench.send(700 + BENDS)
     assert bench.begins_by_itself("activity")
 
@@ -221,6 +222,14 @@ def test_it_counts_as_taken_off_only_until_it_moves_again():
     assert bench.life.taken_off
     bench.send(700 + BENDS)
     assert (bench.life.taken_off, bench.life.wearing) == (False, None)
+
+
+def test_rows_from_off_the_arm_are_left_out_of_the_next_calibration(worn):
+    worn.send([OFF])
+    worn.send([*[OFF] * 25, *(700 + BENDS[:5])])
+    worn.send(700 + BENDS[:RATE_HZ])
+    assert worn.begins_by_itself("angle")
+    assert worn.compute().outcome == "accepted"
 
 
 def test_taking_it_off_while_computing_is_noticed():
