@@ -135,6 +135,7 @@ class StoreStatus(TypedDict):
     raw_recording: bool
     detail: str
     size_mb: float
+    unrecorded_samples: int
 
 
 class Status(TypedDict):

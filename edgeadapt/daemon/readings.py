@@ -18,6 +18,7 @@ MIN_SHARE_OF_STATED_RATE = 0.4
 
 
 def unix_time(monotonic_s: float) -> float:
+    """By the wall clock as it is now, so that times stay in order when the clock jumps."""
     return round(monotonic_s + time.time() - time.monotonic(), 3)
 
 

@@ -64,7 +64,9 @@ class Sensor:
         self._resources = resources
         units = self.signal.units or next(iter(estimators.values())).model.header.units
         stored_as = replace(self.signal, units=units)
-        next_seq, open_wearing = recorder.attach(self.name, stored_as, config.is_simulated)
+        next_seq, open_wearing = recorder.attach(
+            self.name, stored_as, config.is_simulated, config.origin
+        )
         self.source = open_source(config, next_seq)
         self.life = LifeCycle(self.name, estimators, self.emit, recorder.next_id, config.wearer)
         self.readings = Readings(self.life, self.source, config.is_simulated)
@@ -85,18 +87,18 @@ class Sensor:
         self.calibrator.poke()
         if self.readings.served:
             self._resources.note_estimate(time.perf_counter() - started_s)
-        if self._hub.subscriptions:
+        if any(subscription.rate_hz for subscription in self._hub.subscriptions):
             self._publish(block)
 
     async def tick(self, *, auto_calibrate: bool) -> None:
         """What must happen about once a second, whether or not samples come."""
-        await self._check_taught()
         self.life.notice_silence(time.monotonic())
         if self.readings.is_silent:
             for kind in self.life.estimators:
                 self._hub.publish(self._reading_message(kind, -1), is_event=False)
             return
         self.life.save_trackers()
+        await self._check_taught()
         if auto_calibrate and not self.readings.is_too_slow:
             kinds = [
                 kind

@@ -133,6 +133,7 @@ class Daemon:
                 "raw_recording": store.raw_recording,
                 "detail": store.detail,
                 "size_mb": store.size_mb,
+                "unrecorded_samples": store.unrecorded_samples,
             },
             "stream_clients": len(self.hub.subscriptions),
             "mqtt": self.mqtt.state if self.mqtt else None,

@@ -118,3 +118,14 @@ def test_a_missing_sensor_does_not_disturb_another(tmp_path):
         assert daemon.wait_for_state("ok", sensor="left")["sensor"] == "left"
         assert daemon.client.angle("pad")["state"] == "silent"
         assert "pad, left" in daemon.cli("calibrate", check=False).stderr
+
+
+def test_a_restart_on_another_recording_does_not_keep_the_calibration(tmp_path):
+    with serving(
+        tmp_path, config={"sensors": [replaying(tmp_path / "a.csv", bending(60)[0])]}
+    ) as daemon:
+        daemon.wait_for_state("ok")
+    with serving(
+        tmp_path, config={"sensors": [replaying(tmp_path / "b.csv", resting(60))]}
+    ) as daemon:
+        assert daemon.client.angle()["wearing"] is None

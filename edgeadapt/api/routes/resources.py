@@ -1,12 +1,12 @@
 """What the daemon uses of its board: as JSON, and for Prometheus."""
 
-import time
 from dataclasses import asdict, dataclass
 
 from fastapi import APIRouter
 from fastapi.responses import PlainTextResponse
 
 from edgeadapt.api.context import DaemonDep
+from edgeadapt.daemon.readings import unix_time
 from edgeadapt.host.resources import CalibrationCost, ResourceSample
 
 router = APIRouter(tags=["resources"])
@@ -42,12 +42,12 @@ async def resources(daemon: DaemonDep) -> Resources:
     latest = monitor.latest()
     return Resources(
         **asdict(latest),
-        time=_unix_time(latest.monotonic_s),
+        time=unix_time(latest.monotonic_s),
         board=monitor.board.name,
         compute_threads=monitor.board.compute_threads,
         memory_budget_mb=monitor.board.memory_budget_mb,
         calibrations=[
-            DatedCost(**asdict(cost), time=_unix_time(cost.monotonic_s))
+            DatedCost(**asdict(cost), time=unix_time(cost.monotonic_s))
             for cost in monitor.calibrations()
         ],
     )
@@ -58,7 +58,7 @@ async def resource_history(daemon: DaemonDep) -> ResourceHistory:
     """A sample every 5 s for the last hour, oldest first."""
     return ResourceHistory(
         [
-            DatedSample(**asdict(sample), time=_unix_time(sample.monotonic_s))
+            DatedSample(**asdict(sample), time=unix_time(sample.monotonic_s))
             for sample in daemon.resources.history()
         ]
     )
@@ -72,8 +72,3 @@ async def metrics(daemon: DaemonDep) -> PlainTextResponse:
 
     text = render_metrics(daemon.status(), daemon.resources)
     return PlainTextResponse(text, media_type=MEDIA_TYPE)
-
-
-def _unix_time(monotonic_s: float) -> float:
-    """By the wall clock as it is now, so that a history stays in order when the clock jumps."""
-    return time.time() - (time.monotonic() - monotonic_s)
