@@ -8,7 +8,7 @@ import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from edgeadapt.host.board import BYTES_PER_MB, Board, read_kernel_size_mb
@@ -93,7 +93,10 @@ class ResourceMonitor:
                     self.sample()
 
     def latest(self) -> ResourceSample:
-        return self._samples[-1]
+        sample = self._samples[-1]
+        # A calibration that ended since the sample must not show a higher peak than the daemon.
+        peaks_mb = [sample.peak_rss_mb, *(cost.peak_rss_mb for cost in self.calibrations())]
+        return replace(sample, peak_rss_mb=max(peaks_mb))
 
     def history(self) -> list[ResourceSample]:
         """Oldest first."""

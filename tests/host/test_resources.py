@@ -47,6 +47,14 @@ def test_a_refused_calibration_is_measured_too(tmp_path):
     assert (kept.sensor, kept.kind, kept.peak_rss_mb) == ("pad", "angle", cost["peak_rss_mb"])
 
 
+def test_the_daemons_peak_takes_in_a_calibration_at_once(tmp_path):
+    monitor = ResourceMonitor(tmp_path, ROOMY)
+    earlier_mb = monitor.latest().peak_rss_mb
+    with monitor.measure_calibration("pad", "angle") as cost:
+        hold_memory(round(earlier_mb - rss_mb()) + 20, 0)
+    assert monitor.latest().peak_rss_mb == cost["peak_rss_mb"] > earlier_mb + 10
+
+
 def test_a_blocked_loop_shows_as_lag(tmp_path, monkeypatch):
     monkeypatch.setattr(resources, "LAG_PROBE_S", 0.01)
     monitor = ResourceMonitor(tmp_path, ROOMY)

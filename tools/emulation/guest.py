@@ -17,6 +17,7 @@ from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
+from edgeadapt.sensors.simulated_imu import SimulatedImu
 from edgeadapt.sensors.simulated_pad import SimulatedPad
 from tools.emulation.building import build_wheel, debian_root, emptied, pip, run
 
@@ -66,6 +67,15 @@ def pad_frames() -> list[bytes]:
     return [f"{n % 256},{','.join(map(str, row))}\n".encode() for n, row in enumerate(rows)]
 
 
+def imu_table() -> str:
+    """Timed so that a lesson begun in its first seconds finds each activity as it is prompted."""
+    imu, lines = SimulatedImu(RATE_HZ), ["acc_x,acc_y,acc_z"]
+    for activity, duration_s in (("walk", 40), ("run", 300)):
+        imu.perform(activity)
+        lines += [",".join(map(str, row)) for row in imu.take(duration_s * RATE_HZ)[0].round(4)]
+    return "\n".join(lines)
+
+
 def build_image(root: Path, image: Path, frames: list[bytes]) -> None:
     check = emptied(root / "opt/check")
     pip("download", *GUEST_WHEELS, "--dest", check / "wheels", build_wheel(check / "wheels"))
@@ -73,6 +83,7 @@ def build_image(root: Path, image: Path, frames: list[bytes]) -> None:
     for script in ("guest_pad.py", "guest_scenario.py"):
         shutil.copy(HERE / script, check)
     (check / "frames").write_bytes(b"".join(frames))
+    (check / "imu.csv").write_text(imu_table())
     (root / "etc/systemd/system/scenario.service").write_text(SCENARIO_UNIT)
     run("env", "-i", "PATH=/usr/sbin:/usr/bin", "chroot", root, "sh", "-ec", PREPARE_GUEST)
     image.unlink(missing_ok=True)

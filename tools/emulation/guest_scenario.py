@@ -6,6 +6,7 @@ It installs a service and kills processes, so it belongs in the guest and nowher
 import json
 import subprocess
 import time
+import traceback
 import urllib.request
 from pathlib import Path
 
@@ -17,7 +18,7 @@ SENSORS = """\
 auto_calibrate: false
 sensors:
   - {name: pad, preset: pad}
-  - {name: imu, simulated: imu}
+  - {name: imu, replay: /opt/check/imu.csv, units: g, models: [imu]}
   - {name: wired, preset: pad, serial: /dev/ttyUSB0}
 """
 
@@ -32,8 +33,10 @@ def shell(command, show=False):
     return done.stdout.strip()
 
 
-def get(path):
-    with urllib.request.urlopen(f"http://127.0.0.1:8750{path}", timeout=10) as response:
+def get(path, posting=None):
+    body, headers = posting and json.dumps(posting).encode(), {"Content-Type": "application/json"}
+    request = urllib.request.Request(f"http://127.0.0.1:8750{path}", body, headers)
+    with urllib.request.urlopen(request, timeout=10) as response:
         return json.load(response)
 
 
@@ -45,7 +48,7 @@ def unit(setting):
     return shell(f"systemctl show --value --property={setting} edgeadapt")
 
 
-def seconds_until(probe, limit_s=120):
+def seconds_until(probe, limit_s=60):
     started_s = time.monotonic()
     while time.monotonic() - started_s < limit_s:
         try:
@@ -75,6 +78,12 @@ def install():
     return "the default config streams; a second install keeps the config; the folders are private"
 
 
+def begin_teaching():
+    seconds_until(lambda: link("imu")["samples"] > 200)
+    get("/v1/calibrations", posting={"sensor": "imu", "teach": ["walk", "run"]})
+    return "the IMU's lesson runs beside the next checks"
+
+
 def stream():
     seconds_until(lambda: link("pad")["state"] == "streaming")
     before = link("pad")
@@ -87,13 +96,12 @@ def stream():
 
 def calibrate():
     shell(f"{AS_PI} calibrate --yes --sensor pad")
-    shell(f"{AS_PI} calibrate --yes --sensor imu --teach walk,sit,run")
     flexions_deg = []
     for _ in range(30):
         flexions_deg.append(get("/v1/angle")["flexion_deg"])
         time.sleep(0.2)
     assert max(flexions_deg) - min(flexions_deg) > 60
-    assert get("/v1/activity")["state"] == "ok"
+    seconds_until(lambda: get("/v1/activity")["activity"] == "run", limit_s=70)
     assert "oom_kill 0" in (CGROUP / "memory.events").read_text()
     assert (unit("NRestarts"), link("pad")["lost_samples"]) == ("0", 0)
     shell(f"{AS_PI} status", show=True)
@@ -139,17 +147,23 @@ def uninstall():
     return "stopping disconnects the pad; the config and the data stay"
 
 
+def passes(check):
+    try:
+        print(f"PASSED {check.__name__}: {check()}")
+    except Exception:
+        print(f"FAILED {check.__name__}:\n{traceback.format_exc()}")
+        shell("journalctl --no-pager -n 30 -u edgeadapt -u pad -u bluetooth", show=True)
+        return False
+    return True
+
+
 def main():
     if "edgeadapt.check" not in Path("/proc/cmdline").read_text().split():
         raise SystemExit("This runs only in the guest that tools/emulation/guest.py starts.")
-    checks = (install, stream, calibrate, kill_bluetoothd, starve_watchdog, plug_in_usb, uninstall)
-    try:
-        for check in checks:
-            print(f"PASSED {check.__name__}: {check()}")
-    except Exception:
-        shell("journalctl --no-pager -n 100 -u edgeadapt -u pad -u bluetooth", show=True)
-        raise
-    print("Every check passed.")
+    faults = (kill_bluetoothd, starve_watchdog, plug_in_usb)
+    checks = (install, begin_teaching, stream, calibrate, *faults, uninstall)
+    if all([passes(check) for check in checks]):  # noqa: C419 - a run is slow, so try them all.
+        print("Every check passed.")
 
 
 if __name__ == "__main__":
