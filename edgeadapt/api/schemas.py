@@ -9,7 +9,7 @@ from edgeadapt.formats.model_file import Kind
 from edgeadapt.sensors.config import PlainName
 from edgeadapt.tracking.estimator import Request
 
-MAX_CLASSES = 32
+MAX_CLASSES = 64
 MAX_POSES = 4
 
 Wearer = PlainName

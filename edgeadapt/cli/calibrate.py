@@ -78,6 +78,9 @@ def _follow(client: "Client", calibration_id: int) -> "CalibrationStatus":
         return show_prompts(client.follow(calibration_id))
     except KeyboardInterrupt:
         return client.cancel(calibration_id)
+    except (OSError, SystemExit):  # Drawing on a terminal or a pipe that has gone.
+        client.cancel(calibration_id)
+        raise
 
 
 def _print_verdict(status: "CalibrationStatus") -> None:

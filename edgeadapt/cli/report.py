@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from edgeadapt.cli import options, stored
+from edgeadapt.errors import EdgeAdaptError
 
 
 def command(
@@ -29,6 +30,11 @@ def command(
 ) -> None:
     """Report range of motion per day and per wearing, as a printable page or as CSV."""
     out = out or Path(f"report.{kind or 'html'}")
+    if kind is None and out.suffix.lower() not in ("", ".html", ".htm", ".csv"):
+        raise EdgeAdaptError(
+            f"A report is a .html or a .csv file, not {out.suffix}. "
+            "For a PDF, print the HTML page from a browser."
+        )
     kind = kind or ("csv" if out.suffix.lower() == ".csv" else "html")
     chosen: dict[str, Any] = {
         "wearer": wearer,

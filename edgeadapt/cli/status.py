@@ -17,7 +17,7 @@ _WHY_NO_READING = {
     "silent": "no samples are arriving",
     "wrong_rate": "the samples come far too slowly",
     "not_worn": "the sensor is not being worn",
-    "not_taught": "nothing taught yet; run `edgeadapt calibrate --teach walk,sit`",
+    "not_taught": "run `edgeadapt calibrate` with --wearer NAME, or with --teach walk,sit",
     "uncalibrated": "not calibrated; run `edgeadapt calibrate`",
     "calibrating": "calibrating",
     "unreliable": "the signal cannot be trusted just now",

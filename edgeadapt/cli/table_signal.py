@@ -19,7 +19,9 @@ def table_signal(
     columns = find_columns(path, [channels] if channels else model.header.channel_sets)
     stated = stated_signal(path)
     if rate_hz is None:
-        rate_hz = stated.get("rate_hz", model.header.rate_hz)
+        rate_hz = stated.get("rate_hz", model.header.recorded_rate_hz or model.header.rate_hz)
         if "rate_hz" not in stated:
             typer.echo(f"Reading {path} as {rate_hz:g} Hz. If it is not, give --rate.", err=True)
-    return Signal(tuple(columns), rate_hz, units or stated.get("units"))
+    return Signal(
+        tuple(columns), rate_hz, units or stated.get("units", model.header.recorded_units)
+    )

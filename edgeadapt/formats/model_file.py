@@ -35,6 +35,9 @@ class ModelHeader(BaseModel):
     """Each list of channels that the model can read, the preferred one first."""
     units: str
     rate_hz: float = Field(gt=0)
+    recorded_rate_hz: float | None = Field(default=None, gt=0)
+    recorded_units: str | None = None
+    """Of the training tables, where those were converted: what a table is taken to hold."""
     credit: str = ""
     settings: dict[str, Any]
     """Checked by the kind's own package: architecture, convention, trained range and so on."""

@@ -40,6 +40,17 @@ class Settings(BaseModel):
         return tidy
 
 
+class _Loader(yaml.SafeLoader):
+    """Keeps 010, 1.10 and 12:30 as typed. YAML would make the wearer 010 into 8."""
+
+    def construct_number(self, node: yaml.ScalarNode) -> object:
+        number = yaml.SafeLoader.yaml_constructors[node.tag](self, node)
+        return number if str(number) == node.value or node.value[:2] == "0x" else node.value
+
+
+for _tag in ("int", "float"):
+    _Loader.add_constructor(f"tag:yaml.org,2002:{_tag}", _Loader.construct_number)
+
 S = TypeVar("S", bound=BaseModel)
 
 
@@ -86,7 +97,7 @@ def _parse(path: Path) -> tuple[yaml.Node | None, dict[str, Any]]:
         root = yaml.compose(text, yaml.SafeLoader)
         if root is not None:
             _check_tree(path, root)
-        values = yaml.safe_load(text)
+        values = yaml.load(text, _Loader)
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise EdgeAdaptError(
@@ -95,9 +106,9 @@ def _parse(path: Path) -> tuple[yaml.Node | None, dict[str, Any]]:
         ) from None
     except (yaml.YAMLError, ValueError, RecursionError) as error:
         raise EdgeAdaptError(f"{path} is not valid YAML: {error}") from None
-    if not isinstance(values, dict | None):
+    if not isinstance(values, dict):
         raise EdgeAdaptError(f"{path} must hold settings, one `name: value` to a line.")
-    return root, values or {}
+    return root, values
 
 
 def _check_tree(path: Path, root: yaml.Node) -> None:

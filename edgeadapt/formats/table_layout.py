@@ -136,6 +136,11 @@ def _no_such_columns(
         return EdgeAdaptError(f"{path} is empty. Give a table with a header and a row a sample.")
     widest = max(rows, key=lambda cells: sum(map(bool, cells)) > 1, default=[])
     seen = ", ".join(cell.strip()[:30] for cell in widest[:20])
+    if all(name.isdecimal() for names in choices for name in names):
+        return EdgeAdaptError(
+            f"{path} has no row with numbers in the columns {', '.join(choices[0])} "
+            f"(it starts with: {seen}). Count the columns from 1, or name them."
+        )
     wanted = " or ".join(", ".join(names) for names in choices)
     return EdgeAdaptError(
         f"{path} has no header with the columns {wanted} (it starts with: {seen}). "

@@ -11,7 +11,8 @@ from edgeadapt.errors import EdgeAdaptError
 
 _SNIFFED_BYTES = 65_536
 # Left to choose among every code page, the library misreads a lone accent in a table of numbers.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Nearly any bytes pass as Windows-1252, so it counts only where nothing else fits.
+_ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 
 
 @contextmanager
@@ -22,7 +23,8 @@ def open_text(path: Path) -> Iterator[TextIO]:
             head = raw.read(_SNIFFED_BYTES) + raw.readline(_SNIFFED_BYTES)
     except OSError as error:
         raise EdgeAdaptError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
-    match = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0).best()
+    matches = from_bytes(head, cp_isolation=_ENCODINGS, threshold=1.0)
+    match = min(matches, key=lambda each: each.encoding == "cp1252", default=None)
     if match is None:
         raise EdgeAdaptError(f"{path} is not a text file. Save it as CSV or plain text, in UTF-8.")
     with path.open(encoding=match.encoding, errors="replace") as file:

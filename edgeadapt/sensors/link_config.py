@@ -27,7 +27,7 @@ def _full_uuid(given: Any) -> str:
 
 
 def _quoted(given: Any) -> Any:
-    # YAML reads an address whose digits are all decimal as one number in base 60.
+    # YAML reads 0x1234 as a number, whose spelling is then lost.
     if isinstance(given, int | float):
         raise ValueError("put it in quotes")
     return given

@@ -21,6 +21,12 @@ def test_bad_requests_name_the_field(http, body, message):
     assert message in response.json()["detail"]
 
 
+@pytest.mark.parametrize("path", ["/v1/export?wearer=p01", "/v1/history?from=2026-01-01"])
+def test_a_filter_that_does_not_exist_is_refused(http, path):
+    assert "no parameter" in http.get(path).json()["detail"]
+    assert http.get("/v1/history?start=2026-01-01&end=2026-01-02&format=csv").is_success
+
+
 def test_generated_requests_cause_no_server_error(daemon, tmp_path):
     checks = "not_a_server_error,response_schema_conformance"
     arguments = ["run", f"{daemon.url}/openapi.json", "--checks", checks, "--seed", "1"]

@@ -1,5 +1,6 @@
 """The life cycle through the commands, on a simulated pad that sends over a pty."""
 
+import os
 import signal
 import sqlite3
 import subprocess
@@ -71,6 +72,20 @@ def test_interrupting_the_command_cancels_the_calibration(tmp_path):
             assert b"Cancelled" in guide.communicate(timeout=30)[1]
         assert guide.returncode == 130
         assert daemon.client.status()["sensors"][0]["calibrating"] is None
+
+
+def test_closing_the_terminal_cancels_the_calibration(tmp_path):
+    config = {"sensors": [replaying(tmp_path / "pad.csv", resting(60), speed=1)]}
+    terminal, its_port = os.openpty()
+    with serving(tmp_path, config=config) as daemon:
+        command = [*COMMAND, "calibrate", "--yes", "--url", daemon.url]
+        env = os.environ | {"TERM": "xterm"}
+        with subprocess.Popen(command, stdout=its_port, stderr=its_port, env=env) as guide:
+            os.close(its_port)
+            assert os.read(terminal, 100)
+            os.close(terminal)
+            guide.send_signal(signal.SIGHUP)
+        assert daemon.client.request("GET", "/v1/calibrations")[0]["state"] == "cancelled"
 
 
 def test_a_restart_and_a_dropout_keep_the_wearing_and_lose_nothing(tmp_path):

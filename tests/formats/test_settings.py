@@ -49,6 +49,14 @@ def test_bad_configs_name_the_line_and_the_field(tmp_path, text, message):
         read(tmp_path, text)
 
 
+@pytest.mark.parametrize("wearer", ["010", "007", "1.10", "12:30", "1_000", "17"])
+def test_a_pseudonym_that_looks_like_a_number_stays_as_typed(tmp_path, wearer):
+    sensor = read(
+        tmp_path, f"sensors: [{{name: p, preset: pad, rate_hz: 050, wearer: {wearer} }}]"
+    ).sensors[0]
+    assert (sensor.wearer, sensor.rate_hz) == (wearer, 50)
+
+
 def test_paths_are_relative_to_the_config(tmp_path):
     assert read(tmp_path, "state_dir: here\n").state_dir == tmp_path / "here"
 

@@ -51,6 +51,11 @@ def test_encodings(tmp_path, encoding):
     assert table.texts == {"label": ["hüpfen", "gehen"]}
 
 
+def test_a_typographic_minus_is_not_taken_for_windows_text(tmp_path):
+    path = saved(tmp_path, "x,label\n" + "\u22120.024,walk\n0.5,sit\n" * 300)
+    assert read_table(path, ["x"]).values[0, 0] == -0.024
+
+
 def test_an_accent_far_into_a_utf8_file_survives(tmp_path):
     path = saved(tmp_path, "x,label\n" + "1,walk\n" * 20_000 + "2,走る\n")
     assert read_table(path, ["x"], ["label"]).texts["label"][-1] == "走る"

@@ -63,7 +63,7 @@ def test_a_replay_takes_its_signal_from_the_file(read, tmp_path):
         (["preset: pad", "channels: [r1, R1]"], "each of them once"),
         (["preset: pad", "rate_hz: 0"], "line 4: sensors.0.rate_hz"),
         (["preset: pad", 'wearer: "a\\nb"'], "line 4: sensors.0.wearer"),
-        (["ble: 12:34:56:12:34:56"], "line 3.*put it in quotes"),
+        (["ble: 0x1234"], "line 3.*put it in quotes"),
         (["ble: {service: 1820}"], "ble.service: write a UUID"),
         (["preset: cyton", "serial: a", "binary: {sync: 55}"], "line 5.*hex digits, in quotes"),
         (["preset: myo", "serial: a"], "need `sync` bytes"),

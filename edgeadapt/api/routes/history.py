@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from fastapi import APIRouter, Query, Response
 from pydantic import BaseModel, ConfigDict
 
-from edgeadapt.api.context import DaemonDep
+from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.schemas import RowId, SensorName, Wearer
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.store.database import Database, reading
@@ -24,7 +24,7 @@ from edgeadapt.store.selection import LARGEST_ID, select
 from edgeadapt.store.wearers import assign_wearer
 from edgeadapt.store.wearings import read_sources
 
-router = APIRouter(prefix="/v1", tags=["history"])
+router = APIRouter(prefix="/v1", tags=["history"], dependencies=[KNOWN_PARAMETERS_ONLY])
 
 Time = Annotated[
     str | None,

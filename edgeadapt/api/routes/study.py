@@ -12,7 +12,7 @@ from fastapi import APIRouter, Query, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from edgeadapt.api.context import DaemonDep
+from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.routes.history import AnySensor, OneWearer, Time, WearingId, up_to_date
 from edgeadapt.api.schemas import Wearer
 from edgeadapt.store.erasure import Erasure, erase_wearer
@@ -21,7 +21,7 @@ from edgeadapt.store.selection import parse_time, parse_zone, select
 from edgeadapt.store.timeline import Timeline
 from edgeadapt.store.wearers import WearerSummary, list_wearers
 
-router = APIRouter(prefix="/v1", tags=["study"])
+router = APIRouter(prefix="/v1", tags=["study"], dependencies=[KNOWN_PARAMETERS_ONLY])
 
 MAX_MARKERS = 1000
 # In the query, because a pseudonym may hold a slash.
