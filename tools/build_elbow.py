@@ -26,7 +26,8 @@ def main():
         for collection in ("flexion", "sports")
         for recording in read_collection(arguments.data, collection).values()
     ]
-    channel_sets = [SIX_CHANNELS, TWO_CHANNELS]
+    # Two come first: six are no better on a new wearer, and serve when r1 or r6 has failed.
+    channel_sets = [TWO_CHANNELS, SIX_CHANNELS]
     model = train_model(recordings, channel_sets, read_recipe("default"), credit=CREDIT)
     write_model(arguments.out, model)
     print(f"Wrote {arguments.out}, digest {model.digest}.")

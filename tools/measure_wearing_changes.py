@@ -24,7 +24,9 @@ AFTER_S = 60
 def ending_s(recording, later_rows):
     """When the wearing ends, counted from the end of its calibration; None if it goes on."""
     signal, rows = recording.signal, recording.rows[:CALIBRATION_ROWS]
-    model = load_model(channels=signal.channels, rate_hz=signal.rate_hz).calibrate(rows)
+    # Unnamed channels go by their number, so six of them are read as six.
+    unnamed = [f"s{index}" for index in range(len(signal.channels))]
+    model = load_model(channels=unnamed, rate_hz=signal.rate_hz).calibrate(rows)
     occurrences = model.predict(np.concatenate([rows, later_rows])).occurrences
     ends = [each.row for each in occurrences if each.kind in ("moved", "removed")]
     return (ends[0] - len(rows)) / signal.rate_hz if ends else None

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
 from edgeadapt.angle import quality
 from edgeadapt.angle.calibration import Outcome, calibrate
-from edgeadapt.angle.frozen import Fit, FrozenModel
+from edgeadapt.angle.channel_set import ChannelSet, channel_sets
+from edgeadapt.angle.frozen import Fit
 from edgeadapt.angle.placement import sat_differently
 from edgeadapt.angle.prompts import calibration_steps
 from edgeadapt.angle.quality import Survey
@@ -23,8 +22,6 @@ UNPROMPTED_BENDS = 6
 # Fidgeting is not worth a calibration that nobody asked for. In typical spans.
 UNPROMPTED_MOVEMENT_SPANS = 0.25
 
-_NO_MOVEMENT = "No movement was seen. Put the pad on, and bend and straighten the elbow."
-
 
 class AngleEstimator:
     buffer_s = 40.0
@@ -39,10 +36,8 @@ class AngleEstimator:
             )
         self.model = model
         self.signal = signal
-        self.columns = signal.columns_for(model.name, model.header.channel_sets)
-        self.frozen = FrozenModel(model, len(self.columns), signal.rate_hz)
-        self._names = [signal.channels[column] for column in self.columns]
-        self._typical_span = self.frozen.settings.typical_span
+        self.preferred, *self._spares = channel_sets(model, signal)
+        self._typical_span = self.preferred.typical_span
 
     def steps(self, request: Request) -> Sequence[Step]:
         return calibration_steps(request)
@@ -50,15 +45,17 @@ class AngleEstimator:
     def assess(self, rows: Rows, *, prompted: bool) -> Evidence:
         if len(rows) < quality.MIN_DURATION_S * self.signal.rate_hz:
             return Evidence(enough=False, progress=0.0, bends=0)
-        surveyed = self.survey(rows)
+        channels, surveyed = self._survey(rows)
         wanted = PROMPTED_BENDS if prompted else UNPROMPTED_BENDS
-        advice = self._objection(surveyed)
+        advice = channels.objection(surveyed)
         bends = 0 if advice else surveyed.bends
         if not prompted and surveyed.span < UNPROMPTED_MOVEMENT_SPANS * self._typical_span:
             advice, bends = advice or "Bend further, or calibrate with the prompts.", 0
         if not advice and bends < wanted:
             advice = f"Keep bending and straightening: {wanted - bends} more."
-        return Evidence(not advice, min(1.0, bends / wanted), advice, bends, self._snr_db(surveyed))
+        return Evidence(
+            not advice, min(1.0, bends / wanted), advice, bends, channels.snr_db(surveyed)
+        )
 
     def calibrate(self, rows: Rows, request: Request, examples: Sequence[Example]) -> Calibration:
         self.steps(request)
@@ -66,17 +63,17 @@ class AngleEstimator:
             raise CalibrationRefused(
                 f"{len(rows)} rows are too few. Record at least {MIN_BENDS} bends of the elbow."
             )
-        surveyed = self.survey(rows)
-        if objection := self._objection(surveyed):
+        channels, surveyed = self._survey(rows)
+        if objection := channels.objection(surveyed):
             raise CalibrationRefused(objection)
         if surveyed.bends < MIN_BENDS:
             raise CalibrationRefused(
                 f"Too little movement: a calibration needs {MIN_BENDS} bends, and this has "
                 f"{surveyed.bends}. Bend and straighten the elbow a few more times."
             )
-        poses = [self._pose(each, surveyed) for each in examples] if request.poses_deg else []
-        outcome = calibrate(self.frozen, surveyed, request.range_deg, poses)
-        summary = self._summary(surveyed, outcome)
+        poses = [channels.pose(each, surveyed) for each in examples] if request.poses_deg else []
+        outcome = calibrate(channels.frozen, surveyed, request.range_deg, poses)
+        summary = _summary(channels, surveyed, outcome)
         return Calibration(outcome.fit.as_arrays(), _verdict(summary), summary)
 
     def has_moved(self, earlier: Calibration, later: Calibration) -> bool:
@@ -84,56 +81,20 @@ class AngleEstimator:
 
     def track(self, calibration: Calibration, snapshot: Json | None = None) -> AngleTracker:
         fit, left_out = Fit(**calibration.arrays), calibration.summary["left_out"]
-        return AngleTracker(self.frozen, fit, self.columns, self._names, left_out, snapshot)
+        [used] = (
+            each for each in (self.preferred, *self._spares) if len(each.names) == len(fit.gain)
+        )
+        return AngleTracker(used.frozen, fit, used.columns, used.names, left_out, snapshot)
 
-    def survey(self, rows: Rows) -> Survey:
-        return quality.survey(rows[:, self.columns], self.signal.rate_hz, self._typical_span)
-
-    def _objection(self, surveyed: Survey) -> str:
-        """Why these readings are of no use, however many bends they hold; empty if they are."""
-        broken = {
-            channel: fault
-            for channel, fault in surveyed.faults.items()
-            if fault != quality.UNRESPONSIVE
-        }
-        if len(broken) == len(self.columns):
-            faults = "; ".join(f"{self._names[each]}: {broken[each]}" for each in sorted(broken))
-            return f"No channel works ({faults}). Check the pad's wiring and battery."
-        swing = np.ptp(surveyed.smooth, axis=0).sum()
-        if swing == 0:
-            return "No movement was seen: the readings never change. Check the pad's wiring."
-        is_noisy = surveyed.snr_db.max() < surveyed.needed_snr_db or not surveyed.usable.any()
-        if is_noisy and swing > quality.NOISY_SWING_SPANS * self._typical_span:
-            return (
-                f"The signal is too noisy: the best channel has {surveyed.snr_db.max():.0f} dB, "
-                f"and {surveyed.needed_snr_db:.0f} dB is needed. Check the pad's fit and wiring."
-            )
-        too_small = surveyed.span < quality.MIN_MOVEMENT_SPANS * self._typical_span
-        return _NO_MOVEMENT if is_noisy or too_small else ""
-
-    def _pose(self, example: Example, surveyed: Survey) -> tuple[float, Rows]:
-        rows = example.rows[:, self.columns]
-        readings, faults = quality.mend(rows, self.signal.rate_hz, self._typical_span)
-        if faults.keys() - surveyed.faults.keys():
-            raise CalibrationRefused(
-                f"A channel failed during the pose at {example.label} degrees. Try again."
-            )
-        return float(example.label), readings
-
-    def _snr_db(self, surveyed: Survey) -> dict[str, float]:
-        return dict(zip(self._names, np.round(surveyed.snr_db, 1).tolist(), strict=True))
-
-    def _summary(self, surveyed: Survey, outcome: Outcome) -> Json:
-        low_deg, high_deg = outcome.reached_deg
-        return {
-            "scale_source": outcome.scale_source,
-            "low_deg": round(max(low_deg, min(0.0, float(outcome.fit.range_deg.min()))), 1),
-            "high_deg": round(high_deg, 1),
-            "bends": surveyed.bends,
-            "snr_db": self._snr_db(surveyed),
-            "left_out": {self._names[each]: why for each, why in sorted(surveyed.faults.items())},
-            "adaptation_applied": outcome.adapted,
-        }
+    def _survey(self, rows: Rows) -> tuple[ChannelSet, Survey]:
+        """With the preferred channels or, if one of them has failed, with spares that work."""
+        chosen, surveyed = self.preferred, self.preferred.survey(rows)
+        is_at_rest = not surveyed.bends and not surveyed.broken
+        for spare in self._spares if surveyed.faults and not is_at_rest else ():
+            with_spares = spare.survey(rows)
+            if with_spares.usable.sum() > surveyed.usable.sum():
+                chosen, surveyed = spare, with_spares
+        return chosen, surveyed
 
 
 def check_rate(rate_hz: float) -> None:
@@ -151,3 +112,16 @@ def _verdict(summary: Json) -> str:
     ]
     sentences += [f"{name} is left out: {why}." for name, why in summary["left_out"].items()]
     return " ".join(sentences)
+
+
+def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
+    low_deg, high_deg = outcome.reached_deg
+    return {
+        "scale_source": outcome.scale_source,
+        "low_deg": round(max(low_deg, min(0.0, float(outcome.fit.range_deg.min()))), 1),
+        "high_deg": round(high_deg, 1),
+        "bends": surveyed.bends,
+        "snr_db": channels.snr_db(surveyed),
+        "left_out": {channels.names[each]: why for each, why in sorted(surveyed.faults.items())},
+        "adaptation_applied": outcome.adapted,
+    }

@@ -50,7 +50,7 @@ class Fit:
         """The network's input, and which of its channels are present."""
         return as_inputs(((windows - self.offset[:, None]) * self.gain[:, None])[:, self.order])
 
-    def in_degrees(self, positions: Floats) -> Rows:
+    def in_degrees(self, positions: Rows) -> Rows:
         low, high = self.range_deg
         return low + (high - low) * positions
 
@@ -78,9 +78,9 @@ class FrozenModel:
         design = self.settings.network
         return network.regress(np, design, self.weights, inputs, present, fit.context)
 
-    def positions(self, fit: Fit, windows: Rows) -> Floats:
+    def positions(self, fit: Fit, windows: Rows) -> Rows:
         """The main regressor's output for windows of readings."""
-        return self.regress(fit, *fit.scale(windows))[-2]
+        return self.regress(fit, *fit.scale(windows))[-2].astype(np.float64)
 
 
 def stored_name(channels: int, name: str) -> str:

@@ -1,6 +1,7 @@
 """Finding the movements in unlabelled readings, and the bends among them."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -88,6 +89,6 @@ def turning_points(values: Sequence[float], least_change: float) -> list[int]:
     return [*turns, highest if direction > 0 else lowest] if turns else []
 
 
-def _with_neighbours(extreme: np.ufunc, blocks: Rows) -> Rows:
+def _with_neighbours(extreme: np.ufunc, blocks: NDArray[Any]) -> NDArray[Any]:
     padded = np.concatenate([blocks[:1], blocks, blocks[-1:]])
     return extreme(extreme(padded[:-2], padded[2:]), blocks)

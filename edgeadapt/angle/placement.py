@@ -9,10 +9,11 @@ from edgeadapt.angle.quality import ERRATIC, NO_READINGS, UNRESPONSIVE
 from edgeadapt.tracking.samples import Rows
 
 # In typical spans.
+_MOVED_LEVEL = 0.4
 _MOVED_LEVEL_BETWEEN_CALIBRATIONS = 1.5
 _MAX_ROUGHNESS = 0.45
 
-_MOVED_PATTERN = 0.3
+_MOVED_PATTERN = 0.38
 _COMPARABLE_SIZES = (0.6, 1.7)
 _MEMORY_TICKS = 3
 _MOVED_TICKS = 2
@@ -22,7 +23,7 @@ _OTHERS_MOVING_SHARE = 0.5
 
 
 def pattern_change(before: Rows, after: Rows, typical_span: float) -> float:
-    """From 0 to 1: how much stretch has passed between the two channels that changed most.
+    """From 0 to 1: how much stretch has passed among the channels, or between the strongest.
 
     Small or unlike movements work different parts of each sensor's curve, and prove nothing.
     """
@@ -33,13 +34,14 @@ def pattern_change(before: Rows, after: Rows, typical_span: float) -> float:
     if not _COMPARABLE_SIZES[0] < later / earlier < _COMPARABLE_SIZES[1]:
         return 0.0
     before, after = before[both], after[both]
-    gains = after / later - before / earlier
-    winner, loser = gains.argmax(), gains.argmin()
-    shares = [spans[winner] / (spans[winner] + spans[loser]) for spans in (before, after)]
-    return float(shares[1] - shares[0])
+    was, now = before.argmax(), after.argmax()
+    handed_over = after[now] / (after[now] + after[was]) - before[now] / (before[now] + before[was])
+    return float(max(handed_over, np.abs(after / later - before / earlier).sum() / 2))
 
 
 def sat_differently(earlier: Fit, later: Fit, typical_span: float) -> bool:
+    if len(earlier.gain) != len(later.gain):
+        return False  # A channel failed in between, and the two read different sets.
     shifts = np.abs(later.floor - earlier.floor)[earlier.usable & later.usable]
     if len(shifts) and shifts.min() > _MOVED_LEVEL_BETWEEN_CALIBRATIONS * typical_span:
         return True
@@ -55,8 +57,13 @@ class PlacementWatch:
     def has_moved(self, samples: Rows) -> bool:
         """Takes each tick's samples, with drift removed."""
         self._recent = [*self._recent[1 - _MEMORY_TICKS :], samples]
-        spans = swing_of(np.concatenate(self._recent))
+        recent = np.concatenate(self._recent)
+        spans = swing_of(recent)
         changed = pattern_change(self._spans, spans, self._typical_span) > _MOVED_PATTERN
+        if spans.sum() > WIDE_MOVEMENT_SPANS * self._typical_span and np.count_nonzero(spans) > 1:
+            # Whatever range a wide movement covers, the weak channels come near their floors.
+            shifts = np.abs(np.fmin.reduce(recent) - self._fit.floor)[spans > 0]
+            changed = changed or shifts.min() > _MOVED_LEVEL * self._typical_span
         self._suspect_ticks = self._suspect_ticks + 1 if changed else 0
         return self._suspect_ticks >= _MOVED_TICKS
 

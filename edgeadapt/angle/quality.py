@@ -49,6 +49,11 @@ class Survey:
     bends: int
 
     @property
+    def broken(self) -> dict[int, str]:
+        """The faults that a resting arm cannot explain."""
+        return {channel: why for channel, why in self.faults.items() if why != UNRESPONSIVE}
+
+    @property
     def usable(self) -> NDArray[np.bool_]:
         return np.array([channel not in self.faults for channel in range(len(self.snr_db))])
 

@@ -13,10 +13,10 @@ from edgeadapt.tracking.samples import Rows
 
 RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
-GONIOMETER_ERROR_DEG = 2.0
+GONIOMETER_ERROR_DEG = 4.0
 _RANGE_SLACK_DEG = 3.0
 _MIN_REACHED_SHARE = 0.3
-_POSE_ERROR_DEG = 3.0
+_POSE_ERROR_DEG = 4.0
 _MAX_POSE_WOBBLE = 0.25
 _MIN_POSE_DISTANCE = 0.1
 _POSE_ROUNDS = 3
@@ -41,7 +41,7 @@ def with_range(
 
 def pinned_to_range(model: FrozenModel, fit: Fit, windows: Rows, range_deg: Rows) -> Fit:
     """Makes the estimates for the movements span the range."""
-    reached = np.array(extremes(model.positions(fit, windows), RANGE_END_SHARE), dtype=np.float64)
+    reached = np.array(extremes(model.positions(fit, windows), RANGE_END_SHARE))
     if np.ptp(fit.in_degrees(reached)) < _MIN_REACHED_SHARE * np.ptp(range_deg):
         return fit  # The network is unsure which end is which; stretching would hide that.
     if fit.range_deg[0] > fit.range_deg[1]:

@@ -138,9 +138,7 @@ class AngleTracker:
         ]
         samples[:, self._channels.distrusted] = np.nan
         if self._placement.has_moved(samples - self._drift.offset):
-            occurrences.append(
-                self._end("moved", row, "its sensors now share the stretch differently")
-            )
+            occurrences.append(self._end("moved", row, "its sensors now stretch differently"))
         self._drift.tick(samples)
         return occurrences
 

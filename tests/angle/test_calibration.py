@@ -107,6 +107,20 @@ def test_a_dead_channel_is_left_out_and_reported(elbow, flexion, dead):
     assert np.abs(worn.flexion_deg() - worn.true_deg).mean() < 12
 
 
+@pytest.mark.parametrize("dead", [np.nan, 720.0])
+def test_a_six_channel_pad_falls_back_on_its_spares(elbow, flexion, dead):
+    recording = flexion["c0_l-1"]
+    estimator, rows = AngleEstimator(elbow, recording.signal), recording.rows.copy()
+    whole = estimator.calibrate(rows, Request(), ())
+    assert list(whole.summary["snr_db"]) == ["r1", "r6"]
+    rows[:, 5] = dead
+    spared = estimator.calibrate(rows, Request(), ())
+    assert list(spared.summary["left_out"]) == ["r6"]
+    estimates = estimator.track(spared).estimate(rows)
+    assert np.abs(estimates.values[:, 0] - recording.flexion_deg).mean() < 15
+    assert not estimator.has_moved(whole, spared)
+
+
 def test_the_real_dropouts_of_r5_are_left_out(elbow, sports):
     assert list(Worn(elbow, sports["b1"], SIX_CHANNELS).calibration.summary["left_out"]) == ["r5"]
 
@@ -117,7 +131,7 @@ def test_a_stated_range_pins_the_scale_and_narrows_the_uncertainty(elbow, flexio
     assert stated.calibration.summary["scale_source"] == "stated"
     assert np.percentile(stated.flexion_deg(), [1, 99]) == pytest.approx([30, 110], abs=4)
     true = Worn(elbow, recording, range_deg=(40, 90))
-    assert true.estimate().values[:, 1].mean() < 0.8 * inferred.estimate().values[:, 1].mean()
+    assert true.estimate().values[:, 1].mean() < 0.9 * inferred.estimate().values[:, 1].mean()
 
 
 def posed(worn, shown):

@@ -1,5 +1,7 @@
 """Wearings built from pieces of the real recordings, which hold no long rest or held bend."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edgeadapt.angle.estimator import AngleEstimator
@@ -10,13 +12,18 @@ from edgeadapt.training.angle.strokes import at_rows, find_turns, rows_reaching
 RATE_HZ = 50
 
 
+def reading_only(model, channels):
+    header = model.header.model_copy(update={"channel_sets": [list(channels)]})
+    return replace(model, header=header)
+
+
 class Worn:
     """A model calibrated on a recording."""
 
     def __init__(self, model, recording, channels=TWO_CHANNELS, rows=None, **request):
         self.recording = recording.select(channels)
         self.rows, self.true_deg = self.recording.rows, self.recording.flexion_deg
-        self.estimator = AngleEstimator(model, self.recording.signal)
+        self.estimator = AngleEstimator(reading_only(model, channels), self.recording.signal)
         given = self.rows if rows is None else rows
         self.calibration = self.estimator.calibrate(given, Request(**request), ())
 

@@ -34,7 +34,7 @@ def _tuning_with_labels(
 ) -> Estimates:
     """The supervised bound: the affine layer is fitted to the very labels that are scored."""
     calibration, fit, batches = _unadapted(estimator, recording, calibration_rows, request)
-    model = estimator.frozen
+    model = estimator.preferred.frozen
     cutter = Cutter(model.settings.network, model.rate_hz)
 
     def loss(positions: Array, batch: Batch) -> Array:
@@ -56,11 +56,12 @@ def _tuning_the_network(
 ) -> Estimates:
     """No affine layer: every weight follows the discrepancy plus the training set's own loss."""
     calibration, fit, batches = _unadapted(estimator, recording, calibration_rows, request)
-    adaptation, typical_span = recipe.adaptation, estimator.frozen.settings.typical_span
+    adaptation, typical_span = recipe.adaptation, estimator.preferred.frozen.settings.typical_span
     examples = gather_examples(cut_pieces(trained_on, typical_span), recipe, typical_span, seed=0)
     backend, generator = TorchBackend(examples.inputs.device), torch.Generator().manual_seed(0)
     weights = {
-        name: backend.asarray(each.copy()) for name, each in estimator.frozen.weights.items()
+        name: backend.asarray(each.copy())
+        for name, each in estimator.preferred.frozen.weights.items()
     }
     optimiser = torch.optim.Adam(
         [weights[name].requires_grad_() for name in learned_names(weights)],
@@ -90,4 +91,8 @@ def _unadapted(
     still = replace(estimator.model, header=header.model_copy(update={"settings": settings}))
     calibration = AngleEstimator(still, estimator.signal).calibrate(rows, request, ())
     fit = Fit(**calibration.arrays)
-    return calibration, fit, cut_batches(estimator.frozen, fit, estimator.survey(rows))
+    return (
+        calibration,
+        fit,
+        cut_batches(estimator.preferred.frozen, fit, estimator.preferred.survey(rows)),
+    )

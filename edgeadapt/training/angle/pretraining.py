@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from array_api_compat import torch as xp
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from edgeadapt.angle import network
@@ -49,7 +50,7 @@ class TrainingSet:
         labels = np.concatenate([each.flexion_deg for each in wearings], axis=1)
         counts = [each.flexion_deg.shape[1] for each in wearings]
 
-        def tensor(values: Sequence[object] | Floats) -> Tensor:
+        def tensor(values: ArrayLike) -> Tensor:
             return torch.tensor(np.ascontiguousarray(values, dtype=np.float32), device=device)
 
         return cls(
@@ -77,8 +78,8 @@ def train_model(
     report: Report = _quiet,
 ) -> ModelFile:
     """A network for each set of channels, in one model."""
-    typical_span = find_typical_span([each.select(channel_sets[-1]) for each in recordings])
-    weights = {}
+    typical_span = find_typical_span([each.select(channel_sets[0]) for each in recordings])
+    weights: dict[str, Floats] = {}
     for channels in channel_sets:
         pieces = cut_pieces([each.select(channels) for each in recordings], typical_span)
         trained = _train_networks(pieces, recipe, typical_span, seed, report)

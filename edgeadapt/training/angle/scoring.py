@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeadapt.angle.estimator import AngleEstimator
+from edgeadapt.angle.settings import read_angle_settings
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.tracking.estimator import Estimates, Json, Request
@@ -77,7 +78,7 @@ def score_recording(
     except CalibrationRefused as refused:
         refusal = str(refused)
     first = max(calibration_rows or 0, FIRST_SCORED_ROW)
-    values = values[first + round(estimator.frozen.settings.network.delay_s * rate_hz) :]
+    values = values[first + round(read_angle_settings(model).network.delay_s * rate_hz) :]
     true_deg = recording.flexion_deg[first : first + len(values)]
     if not np.isfinite(true_deg).any():
         raise EdgeAdaptError(
