@@ -8,7 +8,7 @@ from edgeadapt.activity.matching import nearest_distances, squared_distances
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.recogniser import Learner, Recogniser
 from edgeadapt.activity.scoring import Confusion, confusion_counts, cross_validate, macro_f1
-from edgeadapt.activity.windowing import Labelled, Windows
+from edgeadapt.activity.windowing import Indices, Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
 _MAX_SELF_TAUGHT = 400
@@ -34,6 +34,9 @@ class _Lesson:
     descriptions: Rows
     memberships: Rows
     outlines: Rows
+    """Of those windows that show what counts as a known activity."""
+    labels: Indices
+    """One for each outline."""
 
 
 def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int) -> Fit:
@@ -52,6 +55,7 @@ def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None
         learner.describe(examples.windows),
         np.eye(examples.class_count)[examples.labels],
         learner.modality.outlines(examples.windows),
+        examples.labels,
     )
     guessed, clusters = None, placement.clusters if placement else None
     if unlabelled is not None and clusters and _are_compact(examples, taught):
@@ -65,9 +69,11 @@ def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None
         np.concatenate([each.descriptions for each in lessons]),
         np.concatenate([each.memberships for each in lessons]),
     )
-    known_outlines = np.concatenate([each.outlines for each in lessons])
+    outlines = np.concatenate([each.outlines for each in lessons])
+    labels = np.concatenate([each.labels for each in lessons])
+    order = np.argsort(labels, kind="stable")
     return Fit(
-        Recogniser(learner, heads, log_priors, known_outlines),
+        Recogniser(learner, heads, log_priors, outlines[order], labels[order]),
         cross_validate(learner.predict, taught.descriptions, examples),
         placement,
         len(guessed.descriptions) if guessed else 0,
@@ -96,7 +102,10 @@ def _cropped(learner: Learner, windows: Windows, taught: _Lesson) -> _Lesson | N
     rows = np.arange(windows.shape[1]) % round(_CROP_SHARE * windows.shape[1])
     crops = np.concatenate([windows[:, rows], windows[:, rows + len(rows) - 1 - rows.max()]])
     return _Lesson(
-        learner.describe(crops), np.tile(taught.memberships, (2, 1)), taught.outlines[:0]
+        learner.describe(crops),
+        np.tile(taught.memberships, (2, 1)),
+        taught.outlines[:0],
+        taught.labels[:0],
     )
 
 
@@ -118,7 +127,12 @@ def _self_taught(
     if not len(chosen):
         return None
     familiar = chosen[strangeness[chosen] < _FAMILIAR_SHARE]
-    guessed = _Lesson(learner.describe(unlabelled[chosen]), guesses[chosen], outlines[familiar])
+    guessed = _Lesson(
+        learner.describe(unlabelled[chosen]),
+        guesses[chosen],
+        outlines[familiar],
+        guesses[familiar].argmax(axis=1),
+    )
     return guessed if _agrees(learner, guessed, taught) else None
 
 

@@ -74,7 +74,14 @@ class ActivityEstimator:
         window_s = self.cutter.window_s
         lesson_s = max(float(np.clip(_LESSON_WINDOWS * window_s, *_LESSON_S)), 4 * window_s)
         return [
-            Step(f"Show: {name}", lesson_s, False, _COUNTDOWN_S, _REACTION_S, label=name)
+            Step(
+                f"{name}, until the next prompt",
+                lesson_s,
+                False,
+                _COUNTDOWN_S,
+                _REACTION_S,
+                label=name,
+            )
             for name in request.teach
         ]
 
@@ -119,7 +126,8 @@ class ActivityEstimator:
         embedder = Embedder(self.model, named_under("encoder", arrays))
         learner = Learner(self.settings, self._modality, embedder, float(arrays["size"][0]))
         heads = {name: named_under(name, arrays) for name in ("embedding", "features")}
-        return Recogniser(learner, heads, arrays["log_priors"], arrays["known_outlines"])
+        known = arrays["known_outlines"], arrays["known_labels"]
+        return Recogniser(learner, heads, arrays["log_priors"], *known)
 
     def track(self, calibration: Calibration, snapshot: Json | None = None) -> ActivityTracker:
         return ActivityTracker(

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from edgeadapt.activity.embedding import Embedder
 from edgeadapt.activity.heads import Head, class_scores, fit_discriminant, fit_linear
-from edgeadapt.activity.matching import nearest_distances, softmax
+from edgeadapt.activity.matching import softmax, squared_distances
 from edgeadapt.activity.modalities.modality import Modality
 from edgeadapt.activity.settings import ActivitySettings
 from edgeadapt.activity.windowing import Indices, Windows
@@ -92,20 +92,26 @@ class Recogniser:
     heads: Mapping[str, Head]
     log_priors: Rows
     known_outlines: Rows
+    known_labels: Indices
+    """The class of each known outline, in rising order."""
 
     def probabilities(self, windows: Windows) -> Rows:
         """(windows, classes + 1). The last column is for movement unlike anything taught."""
         learner, sized = self.learner, windows / self.learner.size
-        distances = nearest_distances(learner.modality.outlines(sized), self.known_outlines)
+        chances = softmax(learner.scores(self.heads, learner.describe(sized)) + self.log_priors)
+        # A vote for a class counts only if the window is like one of that class's own examples.
+        squares = squared_distances(learner.modality.outlines(sized), self.known_outlines)
+        firsts = np.searchsorted(self.known_labels, np.arange(chances.shape[1]))
+        distances = np.sqrt(np.minimum.reduceat(squares, firsts, axis=1))
         excess = distances / learner.modality.unknown_beyond - 1
-        unknown = (1 + np.tanh(excess / _UNKNOWN_SOFTNESS))[:, None] / 2
-        known = softmax(learner.scores(self.heads, learner.describe(sized)) + self.log_priors)
-        return np.hstack([known * (1 - unknown), unknown])
+        known = chances * (1 - np.tanh(excess / _UNKNOWN_SOFTNESS)) / 2
+        return np.column_stack([known, 1 - known.sum(axis=1)])
 
     def classify(self, windows: Windows) -> Indices:
         parts = np.array_split(windows, len(windows) // 500 + 1)
         chances = np.concatenate([self.probabilities(part) for part in parts])
-        return np.where(chances[:, -1] > 0.5, UNKNOWN_CLASS_INDEX, chances[:, :-1].argmax(axis=1))
+        answers = chances.argmax(axis=1)
+        return np.where(answers == len(self.log_priors), UNKNOWN_CLASS_INDEX, answers)
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         groups = {**self.heads, "encoder": self.learner.embedder.adapted_weights()}
@@ -113,6 +119,7 @@ class Recogniser:
             "size": np.array([self.learner.size]),
             "log_priors": self.log_priors,
             "known_outlines": self.known_outlines,
+            "known_labels": self.known_labels,
         } | {f"{group}/{name}": each for group in groups for name, each in groups[group].items()}
 
 

@@ -65,6 +65,11 @@ def test_taught_activities_are_recognised_and_others_are_unknown(imu):
         assert usual_answer(imu, calibration, moving(name, 10)) == "unknown"
 
 
+def test_an_untaught_posture_is_not_taken_for_the_movement_that_shares_it(imu):
+    calibration = teach(imu, lessons(moving, ["walk", "run", "sit"], 12, IMU))
+    assert usual_answer(imu, calibration, moving("stand", 10)) == "unknown"
+
+
 def test_an_untaught_gesture_is_unknown():
     emg = bound("emg", ARMBAND)
     calibration = teach(emg, lessons(gesturing, ["rest", "flex", "pinch"], 3, ARMBAND))

@@ -86,7 +86,7 @@ def wearing(folder, sensor, encode, rate_hz, first_row, **wiring):
         wearer = Wearer(daemon, board, encode, rate_hz)
         wearer.play(np.tile(first_row, (10, 1)), 50)
         wait_for(lambda: daemon.client.activity()["seq"])
-        assert daemon.client.activity()["state"] in ("not_taught", "silent")
+        assert daemon.client.activity()["activity"] is None
         yield wearer
         assert daemon.has_loaded("numpy")
         assert not daemon.has_loaded("torch")

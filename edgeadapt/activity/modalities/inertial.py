@@ -10,7 +10,8 @@ from edgeadapt.tracking.samples import Rows
 
 _STILL_G = 0.06
 _MOVING_G = 0.2
-# Against these, a posture that differs by 90 degrees is 1.41 away.
+# A posture 78 degrees from the examples' is unknown, as is twice or half their vigour.
+_POSTURE_WEIGHT = 1.35
 _INTENSITY_WEIGHT = 2.6
 _SPECTRUM_WEIGHT = 3.0
 _SPREAD_WEIGHT = 0.7
@@ -54,7 +55,9 @@ class Inertial:
         spectrum = np.sqrt(power / (power.sum(axis=1, keepdims=True) + _STILL_G**2))
         spread = _SPREAD_WEIGHT * covariance.reshape(-1, 9) / intensity**2
         vigour = _INTENSITY_WEIGHT * np.log(intensity)
-        return np.hstack([posture, lopsidedness, spread, vigour, _SPECTRUM_WEIGHT * spectrum])
+        return np.hstack(
+            [_POSTURE_WEIGHT * posture, lopsidedness, spread, vigour, _SPECTRUM_WEIGHT * spectrum]
+        )
 
     def log_priors(self, examples: Labelled) -> float:
         return 0.0
