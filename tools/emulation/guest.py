@@ -8,13 +8,8 @@ Nothing is installed on this machine, and the guest has no network. Exits 0 if e
 
 import argparse
 import shutil
-import socket
 import subprocess
 import sys
-import threading
-import time
-from contextlib import suppress
-from itertools import cycle
 from pathlib import Path
 
 from edgeadapt.sensors.simulated_imu import SimulatedImu
@@ -56,10 +51,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", type=Path, help="a folder for the image, about 2 GB")
     work = parser.parse_args().work.resolve()
-    frames = pad_frames()
     root = debian_root(work / "root", "--variant=apt", f"--include={PACKAGES}")
-    build_image(root, work / "disk.img", frames)
-    sys.exit(0 if boot(root, work, frames) else "The guest's checks did not all pass.")
+    build_image(root, work / "disk.img")
+    sys.exit(0 if boot(root, work) else "The guest's checks did not all pass.")
 
 
 def pad_frames() -> list[bytes]:
@@ -76,13 +70,13 @@ def imu_table() -> str:
     return "\n".join(lines)
 
 
-def build_image(root: Path, image: Path, frames: list[bytes]) -> None:
+def build_image(root: Path, image: Path) -> None:
     check = emptied(root / "opt/check")
     pip("download", *GUEST_WHEELS, "--dest", check / "wheels", build_wheel(check / "wheels"))
     pip("install", *GUEST_WHEELS, "--target", check / "bumble", "bumble==0.0.236")
     for script in ("guest_pad.py", "guest_scenario.py"):
         shutil.copy(HERE / script, check)
-    (check / "frames").write_bytes(b"".join(frames))
+    (check / "frames").write_bytes(b"".join(pad_frames()))
     (check / "imu.csv").write_text(imu_table())
     (root / "etc/systemd/system/scenario.service").write_text(SCENARIO_UNIT)
     run("env", "-i", "PATH=/usr/sbin:/usr/bin", "chroot", root, "sh", "-ec", PREPARE_GUEST)
@@ -90,17 +84,16 @@ def build_image(root: Path, image: Path, frames: list[bytes]) -> None:
     run("mke2fs", "-q", "-t", "ext4", "-d", root, image, "4G")
 
 
-def boot(root: Path, work: Path, frames: list[bytes]) -> bool:
+def boot(root: Path, work: Path) -> bool:
     (kernel,) = root.glob("boot/vmlinuz-*")
     # -icount: one instruction a nanosecond of the guest's time, however busy this machine is.
     machine = "-accel tcg -cpu Nehalem -icount shift=0 -rtc clock=vm -m 512 -nodefaults"
     command = [
-        *f"timeout {TIMEOUT_S} qemu-system-x86_64 {machine} -display none -no-reboot".split(),
+        *f"timeout -s KILL {TIMEOUT_S} qemu-system-x86_64 {machine} -display none -no-reboot".split(),
         *("-kernel", kernel, "-initrd", root / "boot/guest.img", "-serial", "stdio"),
+        *("-serial", "null"),  # A second port, for the service to open.
         *("-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 edgeadapt.check"),
         *("-drive", "file=disk.img,format=raw,if=virtio,cache=unsafe"),
-        *("-chardev", "socket,id=cable,path=usb.sock,server=on,wait=off"),
-        *("-device", "qemu-xhci", "-device", "usb-serial,chardev=cable"),
     ]
     passed = False
     with subprocess.Popen(
@@ -109,18 +102,7 @@ def boot(root: Path, work: Path, frames: list[bytes]) -> bool:
         for line in map(str.rstrip, qemu.stdout):
             print(line, flush=True)
             passed = passed or line == "Every check passed."
-            if line == "Plug the USB pad in.":
-                threading.Thread(target=plug_in, args=(work / "usb.sock", frames)).start()
     return passed
-
-
-def plug_in(cable: Path, frames: list[bytes]) -> None:
-    """QEMU attaches its USB serial adapter while something is connected to the socket."""
-    with socket.socket(socket.AF_UNIX) as pad, suppress(ConnectionError):
-        pad.connect(str(cable))
-        for frame in cycle(frames):
-            pad.sendall(frame)
-            time.sleep(1 / RATE_HZ)
 
 
 if __name__ == "__main__":

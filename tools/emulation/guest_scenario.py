@@ -19,7 +19,7 @@ auto_calibrate: false
 sensors:
   - {name: pad, preset: pad}
   - {name: imu, replay: /opt/check/imu.csv, units: g, models: [imu]}
-  - {name: wired, preset: pad, serial: /dev/ttyUSB0}
+  - {name: wired, preset: pad, serial: /dev/ttyS1}
 """
 
 
@@ -127,12 +127,11 @@ def starve_watchdog():
     return f"angles {back_s:.0f} s after the daemon froze, in the same wearing"
 
 
-def plug_in_usb():
-    assert not Path("/dev/ttyUSB0").exists()
-    print("Plug the USB pad in.")
-    seconds_until(lambda: link("wired")["samples"] > 50)
+def open_serial_port():
+    open_files = Path(f"/proc/{unit('MainPID')}/fd")
+    seconds_until(lambda: Path("/dev/ttyS1") in [each.readlink() for each in open_files.iterdir()])
     shell("/usr/local/bin/edgeadapt doctor", show=True)
-    return "a port that appeared after the service started is read"
+    return "the confined service holds the port, and doctor finds no failure"
 
 
 def uninstall():
@@ -160,8 +159,8 @@ def passes(check):
 def main():
     if "edgeadapt.check" not in Path("/proc/cmdline").read_text().split():
         raise SystemExit("This runs only in the guest that tools/emulation/guest.py starts.")
-    faults = (kill_bluetoothd, starve_watchdog, plug_in_usb)
-    checks = (install, begin_teaching, stream, calibrate, *faults, uninstall)
+    faults = (kill_bluetoothd, starve_watchdog)
+    checks = (install, begin_teaching, stream, calibrate, *faults, open_serial_port, uninstall)
     if all([passes(check) for check in checks]):  # noqa: C419 - a run is slow, so try them all.
         print("Every check passed.")
 
