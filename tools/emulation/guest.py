@@ -89,7 +89,8 @@ def boot(root: Path, work: Path) -> bool:
     # -icount: one instruction a nanosecond of the guest's time, however busy this machine is.
     machine = "-accel tcg -cpu Nehalem -icount shift=0 -rtc clock=vm -m 512 -nodefaults"
     command = [
-        *f"timeout -s KILL {TIMEOUT_S} qemu-system-x86_64 {machine} -display none -no-reboot".split(),
+        *("timeout", "--signal=KILL", str(TIMEOUT_S)),
+        *f"qemu-system-x86_64 {machine} -display none -no-reboot".split(),
         *("-kernel", kernel, "-initrd", root / "boot/guest.img", "-serial", "stdio"),
         *("-serial", "null"),  # A second port, for the service to open.
         *("-append", "root=/dev/vda rw console=ttyS0 quiet panic=-1 edgeadapt.check"),
