@@ -62,13 +62,13 @@ class Board:
         os.close(self._slave)
 
     def send_burst(self) -> None:
-        if not self.is_on:
-            self._is_started = False
-            return
         lines = []
         with suppress(BlockingIOError):
-            self._is_started = bool(os.read(self._master, 4096))
-            lines.append("")  # The daemon drops a link's first line.
+            if self.port.is_symlink() and os.read(self._master, 4096):
+                self._is_started = True
+                lines.append("")  # The daemon drops a link's first line.
+        # A command heard while off is forgotten: the daemon may since have closed the port.
+        self._is_started &= self.is_on
         if self._is_started:
             rows = self.body.take(round(BURST_S * RATE_HZ))[0]
             lines += [",".join(f"{value:g}" for value in row) for row in rows.tolist()]
