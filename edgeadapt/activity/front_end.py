@@ -81,4 +81,5 @@ def _pad(channels: Floats) -> Floats:
 
 
 def _compressed(values: Floats) -> Floats:
-    return np.copysign(np.log(1 + np.abs(values) / _MOVEMENT_KNEE), values) / 2
+    sizes: Floats = np.log(1 + np.abs(values) / _MOVEMENT_KNEE)
+    return np.copysign(sizes, values) / np.float32(2)

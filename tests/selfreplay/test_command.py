@@ -55,6 +55,7 @@ def test_two_processes_train_the_model_that_one_does(arguments, tmp_path):
     one, two = (read_model(tmp_path / f"{name}.safetensors") for name in ("one", "two"))
     assert one.header == two.header
     assert (one.header.channel_sets, one.header.units) == ([["ax", "ay", "az"]], "g")
+    assert (one.header.recorded_rate_hz, one.header.recorded_units) == (25, "m/s^2")
     for name, weight in one.weights.items():
         np.testing.assert_allclose(two.weights[name], weight, atol=1e-3)
     assert not list(tmp_path.glob("*.checkpoint"))

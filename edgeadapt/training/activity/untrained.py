@@ -28,7 +28,8 @@ def untrained_model(
     signals = [recording.signal for recording in recordings]
     channels = signals[0].channels
     _check_channels(recordings, recipe)
-    rate_hz = recipe.rate_hz or max(signal.rate_hz for signal in signals)
+    fastest = max(signals, key=lambda signal: signal.rate_hz)
+    rate_hz = recipe.rate_hz or fastest.rate_hz
     units = "g" if recipe.sensor == "imu" else signals[0].units or "counts"
     pool = WindowPool(recordings, recipe, rate_hz, units)
     rng = np.random.default_rng(seed)
@@ -47,6 +48,8 @@ def untrained_model(
         channel_sets=[list(channels)],
         units=units,
         rate_hz=rate_hz,
+        recorded_rate_hz=fastest.rate_hz,
+        recorded_units=fastest.units or units,
         credit=" ".join(dict.fromkeys(each.credit for each in recordings if each.credit)),
         settings=settings.model_dump(mode="json"),
     )
