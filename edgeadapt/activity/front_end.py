@@ -81,5 +81,5 @@ def _pad(channels: Floats) -> Floats:
 
 
 def _compressed(values: Floats) -> Floats:
-    sizes: Floats = np.log(1 + np.abs(values) / _MOVEMENT_KNEE)
-    return np.copysign(sizes, values) / np.float32(2)
+    sizes = np.log(1 + np.abs(values) / _MOVEMENT_KNEE) / 2
+    return np.asarray(np.copysign(sizes, values), np.float32)
