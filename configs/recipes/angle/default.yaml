@@ -10,12 +10,13 @@ network:
 # Infers the range of the calibration movements.
 prior: {members: 6, width: 48, context_width: 32}
 
-# The discrepancy loss fits one batch, and is applied only if another batch agrees.
+# The discrepancy loss fits one batch, and is applied only if it halves on another. With a lower
+# bar it made more recordings worse than better.
 adaptation:
   epochs: 3
   max_batches: 2
   learning_rate: 0.01
-  min_improvement: 0.2
+  min_improvement: 0.5
 
 # Set so that about 90% of a new wearer's true angles lie within the bound.
 uncertainty_scale: 2.5
