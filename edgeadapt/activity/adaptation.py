@@ -73,11 +73,25 @@ def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None
     labels = np.concatenate([each.labels for each in lessons])
     order = np.argsort(labels, kind="stable")
     return Fit(
-        Recogniser(learner, heads, log_priors, outlines[order], labels[order]),
+        Recogniser(
+            learner,
+            heads,
+            log_priors,
+            outlines[order],
+            labels[order],
+            _unknown_beyond(learner, examples),
+        ),
         cross_validate(learner.predict, taught.descriptions, examples),
         placement,
         len(guessed.descriptions) if guessed else 0,
     )
+
+
+def _unknown_beyond(learner: Learner, examples: Labelled) -> float:
+    """One or two separate windows say little of how a class varies, so the limit widens."""
+    places = set(zip(examples.labels, examples.starts // examples.windows.shape[1], strict=True))
+    in_a_class = len(places) / examples.class_count
+    return learner.modality.unknown_beyond * (2 / in_a_class**0.5 if in_a_class <= 2 else 1)
 
 
 def _replay_unless_worse(

@@ -126,7 +126,7 @@ class ActivityEstimator:
         embedder = Embedder(self.model, named_under("encoder", arrays))
         learner = Learner(self.settings, self._modality, embedder, float(arrays["size"][0]))
         heads = {name: named_under(name, arrays) for name in ("embedding", "features")}
-        known = arrays["known_outlines"], arrays["known_labels"]
+        known = arrays["known_outlines"], arrays["known_labels"], float(arrays["unknown_beyond"][0])
         return Recogniser(learner, heads, arrays["log_priors"], *known)
 
     def track(self, calibration: Calibration, snapshot: Json | None = None) -> ActivityTracker:

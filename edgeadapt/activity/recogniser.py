@@ -94,6 +94,7 @@ class Recogniser:
     known_outlines: Rows
     known_labels: Indices
     """The class of each known outline, in rising order."""
+    unknown_beyond: float
 
     def probabilities(self, windows: Windows) -> Rows:
         """(windows, classes + 1). The last column is for movement unlike anything taught."""
@@ -103,7 +104,7 @@ class Recogniser:
         squares = squared_distances(learner.modality.outlines(sized), self.known_outlines)
         firsts = np.searchsorted(self.known_labels, np.arange(chances.shape[1]))
         distances = np.sqrt(np.minimum.reduceat(squares, firsts, axis=1))
-        excess = distances / learner.modality.unknown_beyond - 1
+        excess = distances / self.unknown_beyond - 1
         known = chances * (1 - np.tanh(excess / _UNKNOWN_SOFTNESS)) / 2
         return np.column_stack([known, 1 - known.sum(axis=1)])
 
@@ -120,6 +121,7 @@ class Recogniser:
             "log_priors": self.log_priors,
             "known_outlines": self.known_outlines,
             "known_labels": self.known_labels,
+            "unknown_beyond": np.array([self.unknown_beyond]),
         } | {f"{group}/{name}": each for group in groups for name, each in groups[group].items()}
 
 

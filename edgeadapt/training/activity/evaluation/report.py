@@ -67,7 +67,7 @@ def plot_confusions(summary: Json, path: Path) -> None:
         axes = figure.add_subplot(-(-len(rows) // columns), columns, index)
         counts, classes = np.array(row["confusion"]), row["classes"]
         shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+        axes.imshow(shares, cmap="Blues", vmin=0, vmax=1, aspect="auto")
         for shown, answer in np.argwhere(shares >= 0.02):
             share = shares[shown, answer]
             colour = "white" if share > 0.5 else "black"
