@@ -10,7 +10,7 @@ from edgeadapt.angle.profile import extremes
 from edgeadapt.tracking.cleaning import Cleaner
 from edgeadapt.tracking.samples import Rows
 
-# Limits on readings are in typical spans: about 90 counts for the public pad.
+# Limits on readings are in typical spans: about 100 counts for the public pad.
 MAX_JUMP_SPANS = 0.55
 PLAUSIBLE_SPANS = 4.0
 MIN_MOVEMENT_SPANS = 0.1

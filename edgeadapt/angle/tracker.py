@@ -110,7 +110,7 @@ class AngleTracker:
     def _watch(self, readings: Rows, first_row: int, occurrences: list[Occurrence]) -> int:
         """Blanks untrusted readings, up to the end of a tick. Returns the rows still worn."""
         level = readings - self._drift.offset
-        is_slack = (level < self._slack).all(axis=1)
+        is_slack = np.logical_and.reduce(level < self._slack, axis=1)
         readings[~(np.abs(level - self._middle) < self._reach)] = np.nan
         if self._slack_rows or is_slack.any():
             readings[is_slack] = np.nan
