@@ -28,6 +28,7 @@ from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.hub import Subscription
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.host.allocator import RETURN_EVERY_S
 from edgeadapt.host.cost import rss_mb
 from edgeadapt.sensors.simulated_imu import SimulatedImu
 from edgeadapt.sensors.simulated_pad import SimulatedPad
@@ -135,6 +136,9 @@ async def soak(folder: Path, hours: float) -> bool:
                 troubles = inflict(fault, boards[name], daemon.sensors[name], chance)
                 await asyncio.gather(troubles, asyncio.sleep(FAULT_EVERY_S))
                 if turn * FAULT_EVERY_S % 3600 == 0:
+                    # The store's thread keeps real time, so minutes of records wait for it.
+                    await asyncio.to_thread(daemon.recorder.flush)
+                    await asyncio.sleep(RETURN_EVERY_S)
                     memory_mb.append(rss_mb())
                     print(
                         f"hour {len(memory_mb)}: {memory_mb[-1]:.1f} MB, {process.num_fds()} "

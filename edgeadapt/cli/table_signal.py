@@ -16,7 +16,9 @@ def table_signal(
 ) -> Signal:
     if len({name.casefold() for name in channels}) < len(channels):
         raise EdgeAdaptError(f"--channels names a column twice: {','.join(channels)}.")
-    columns = find_columns(path, [channels] if channels else model.header.channel_sets)
+    # All that the model can read, as a live sensor would offer: it may fall back on the others.
+    widest_first = sorted(model.header.channel_sets, key=len, reverse=True)
+    columns = find_columns(path, [channels] if channels else widest_first)
     stated = stated_signal(path)
     if rate_hz is None:
         rate_hz = stated.get("rate_hz", model.header.recorded_rate_hz or model.header.rate_hz)

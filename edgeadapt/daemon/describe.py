@@ -97,6 +97,6 @@ def _prompt(guide: Guide, is_silent: bool) -> Prompt:
         "label": guide.step.label,
         "until_enough": guide.step.until_enough,
         "advice": "Waiting for the sensor." if is_silent else guide.evidence.advice,
-        "bends": guide.evidence.bends,
+        "bends": guide.most_bends,
         "snr_db": {name: round(snr, 1) for name, snr in guide.evidence.snr_db.items()},
     }

@@ -26,7 +26,7 @@ class Readings:
     def __init__(self, life: LifeCycle, source: Source, simulated: bool) -> None:
         self.block: SampleBlock | None = None
         self.served: dict[Kind, EstimatesServed] = {}
-        self.is_taught = True
+        self.is_taught = False
         self._life = life
         self._source = source
         self._simulated = simulated

@@ -96,10 +96,10 @@ class Sensor:
         if self.readings.is_silent:
             for kind in self.life.estimators:
                 self._hub.publish(self._reading_message(kind, -1), is_event=False)
-            return
-        self.life.save_trackers()
+        else:
+            self.life.save_trackers()
         await self._check_taught()
-        if auto_calibrate and not self.readings.is_too_slow:
+        if auto_calibrate and not self.readings.is_silent and not self.readings.is_too_slow:
             kinds = [
                 kind
                 for kind, estimator in self.life.estimators.items()

@@ -13,6 +13,7 @@ from edgeadapt.daemon.sensor import Sensor, load_estimators
 from edgeadapt.daemon.supervision import keep_running
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.formats.model_file import Kind
+from edgeadapt.host.allocator import keep_returning_memory
 from edgeadapt.host.board import detect_board
 from edgeadapt.host.notify import notify, watchdog_interval_s
 from edgeadapt.host.resources import ResourceMonitor
@@ -57,6 +58,7 @@ class Daemon:
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(self._watch_over_store())
             tasks.create_task(self.hub.keep_alive())
+            tasks.create_task(keep_returning_memory())
             tasks.create_task(keep_running("The resource monitor", self.resources.run))
             if self.mqtt:
                 tasks.create_task(keep_running("MQTT", self.mqtt.run))

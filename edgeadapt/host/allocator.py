@@ -1,9 +1,11 @@
-"""Asking glibc not to sit on memory that a calibration has finished with."""
+"""Asking glibc not to sit on memory that the daemon has finished with."""
 
+import asyncio
 import ctypes
 import gc
 import platform
 
+RETURN_EVERY_S = 60.0
 _M_ARENA_MAX = -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
@@ -18,3 +20,10 @@ def return_free_memory() -> None:
     gc.collect()  # A gradient's graph has cycles, which hold its arrays.
     if _GLIBC:
         _GLIBC.malloc_trim(0)
+
+
+async def keep_returning_memory() -> None:
+    """After reports, exports and large batches of records, which come at any time."""
+    while True:
+        await asyncio.sleep(RETURN_EVERY_S)
+        return_free_memory()

@@ -19,6 +19,8 @@ class Guide:
         self.steps = steps
         self.step_index = 0
         self.evidence = Evidence(enough=False, progress=0.0)
+        self.most_bends: int | None = None
+        """A larger bend can make earlier ones look too small, but a count must not go down."""
         self.examples: list[Example] = []
         self._estimator = estimator
         self._rate_hz = estimator.signal.rate_hz
@@ -96,6 +98,8 @@ class Guide:
         finished = position == self._length(step)
         if step.until_enough and len(recorded) and position % self._assess_every == 0:
             self.evidence = self._estimator.assess(recorded, prompted=True)
+            if self.evidence.bends is not None:
+                self.most_bends = max(self.most_bends or 0, self.evidence.bends)
             finished = finished or self.evidence.enough
         if finished:
             if step.label is not None:

@@ -49,7 +49,7 @@ def test_it_runs_with_its_model_and_presets_and_without_torch(environment, sourc
     write_pad_table(environment / "pad.csv", bending(20)[0])
     assert "Wrote 1,000 rows" in edgeadapt("predict", "pad.csv", "--out", "out.csv").stderr
     assert "channels r1, r2" in edgeadapt("serve", "--model", "emg").stderr  # From the preset.
-    assert "edgeadapt.service" in edgeadapt("install-service", "--dry-run", "--root", "root").stdout
+    assert "edgeadapt.service" in edgeadapt("install-service", "--dry-run", "--root", ".").stdout
     options = ["--channels", "r1,r6", "--label", "r2", "--convention", "flexion", "--rate", "50"]
     refused = edgeadapt("train", "angle", "pad.csv", *options, "--out", "mine.safetensors")
     assert refused.returncode == 1
