@@ -1,7 +1,7 @@
 """Streams a recogniser's answers: causal, smoothed, and the same however the rows are cut."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
 
@@ -22,6 +22,8 @@ _SMOOTHING_S = (0.25, 1.0)
 # A new answer must lead by this much, so that a near tie does not flicker.
 _LEAD = 0.15
 _BRIDGED_GAP_SHARE = 0.25
+# A recording is judged this many windows at a time, which changes only float32's last digits.
+_BATCH_WINDOWS = 64
 
 
 class ActivityTracker:
@@ -57,10 +59,11 @@ class ActivityTracker:
         conditioned, sources = self._conditioner.push(rows[:, self._columns])
         pool, kept = np.concatenate([self._recent, conditioned]), len(self._recent)
         values, occurrences, filled = np.empty((len(rows), 2)), [], 0
-        while self._due < len(conditioned):
-            row, end = int(sources[self._due]), kept + self._due + 1
+        ends = range(kept + self._due + 1, len(pool) + 1, self._step)
+        for chances in self._chances_of([pool[end - self._length : end] for end in ends]):
+            row = int(sources[self._due])
             values[filled:row], filled = self._answer, row
-            self._judge(pool[end - self._length : end])
+            self._take_in(chances)
             index, confidence = self._answer
             if self._chances is not None and index != self._announced:
                 self._announced = int(index)
@@ -81,14 +84,24 @@ class ActivityTracker:
     def snapshot(self) -> Json:
         return {}
 
-    def _judge(self, window: Rows) -> None:
+    def _chances_of(self, windows: Sequence[Rows]) -> Iterator[Rows | None]:
+        """None for a window that cannot be judged."""
+        for start in range(0, len(windows), _BATCH_WINDOWS):
+            batch = np.stack(windows[start : start + _BATCH_WINDOWS])
+            is_sound = np.array([self._is_sound(window) for window in batch])
+            judged = iter(self._recogniser.probabilities(batch[is_sound]) if is_sound.any() else ())
+            yield from (next(judged) if sound else None for sound in is_sound)
+
+    def _is_sound(self, window: Rows) -> bool:
         learner = self._recogniser.learner
         # Live electrodes always pick up something, where a still IMU or pad may not.
         is_dead = learner.settings.sensor == "emg" and window.std() < 1e-3 * learner.size
-        if is_dead or np.isnan(window).any():
+        return not (is_dead or np.isnan(window).any())
+
+    def _take_in(self, chances: Rows | None) -> None:
+        if chances is None:
             self._chances, self._answer = None, (math.nan, math.nan)
             return
-        chances = self._recogniser.probabilities(window[None])[0]
         if self._chances is None:
             index = int(chances.argmax())
         else:

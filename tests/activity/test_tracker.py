@@ -21,7 +21,7 @@ def test_answers_depend_neither_on_blocks_nor_on_later_rows(taught, cuts, end):
     tracker = imu.track(calibration)
     parts = [tracker.estimate(block).values for block in np.split(ROWS[:end], sorted(cuts))]
     whole = imu.track(calibration).estimate(ROWS).values
-    np.testing.assert_allclose(np.concatenate(parts), whole[:end], atol=1e-6)
+    np.testing.assert_allclose(np.concatenate(parts), whole[:end], atol=1e-4)
 
 
 def test_each_change_is_announced_within_about_a_window(taught):
