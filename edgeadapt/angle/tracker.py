@@ -20,6 +20,8 @@ from edgeadapt.tracking.samples import Rows
 # Straightening a bent arm lowers the strongest channel further, but never the others.
 SLACK_SPANS = 0.55
 _SLACK_SPANS_OF_A_LONE_CHANNEL = 1.5
+# No bend lifts even the weakest channel this far above the calibration: it is not that wearing.
+_OVERSTRETCH_SPANS = 1.5
 REMOVED_AFTER_S = 1.5
 MIN_PRESENT_SHARE = 0.4
 VELOCITY_OVER_S = 0.07
@@ -45,6 +47,9 @@ class AngleTracker:
         self._reach = PLAUSIBLE_SPANS * typical + fit.spans / 2
         slack_spans = SLACK_SPANS if fit.usable.sum() > 1 else _SLACK_SPANS_OF_A_LONE_CHANNEL
         self._slack = np.where(fit.usable, fit.lowest - slack_spans * typical, np.inf)
+        overstretch_spans = _OVERSTRETCH_SPANS if fit.usable.sum() > 1 else np.inf
+        self._overstretch = fit.ceiling + overstretch_spans * typical
+        self._unused = ~fit.usable
         self._shares = (fit.spans / fit.spans.sum())[fit.order].astype(np.float32)
         lags_s = np.array(model.settings.network.taps_s[:-1])
         self._velocity_tap = int(np.abs(lags_s - VELOCITY_OVER_S).argmin())
@@ -112,6 +117,7 @@ class AngleTracker:
         level = readings - self._drift.offset
         is_slack = np.logical_and.reduce(level < self._slack, axis=1)
         readings[~(np.abs(level - self._middle) < self._reach)] = np.nan
+        readings[np.logical_and.reduce((level > self._overstretch) | self._unused, axis=1)] = np.nan
         if self._slack_rows or is_slack.any():
             readings[is_slack] = np.nan
             for row, slack in enumerate(is_slack.tolist()):

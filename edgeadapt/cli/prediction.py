@@ -57,6 +57,8 @@ def predict_table(model: CalibratedModel, path: Path, signal: Signal, out: Path)
                 if each.kind in ("moved", "removed")
             ]
             rows += len(table.values)
+    if not estimated and not notes:
+        notes.append("The readings do not fit the calibration. Calibrate on the same wearing.")
     return "\n".join([f"Wrote {rows:,} rows to {out}, {estimated:,} with an estimate.", *notes])
 
 

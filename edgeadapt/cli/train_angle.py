@@ -41,7 +41,7 @@ def command(
     from edgeadapt.tracking.samples import Signal
     from edgeadapt.training.angle.pretraining import train_model
     from edgeadapt.training.angle.recipe import read_recipe
-    from edgeadapt.training.angle.recordings import read_recording
+    from edgeadapt.training.angle.recordings import read_recording, refuse_mirrored
 
     if out.is_dir() or not out.parent.is_dir() or out.resolve() in map(Path.resolve, files):
         raise EdgeAdaptError(f"Cannot write the model to {out}. Name a new file in a folder.")
@@ -55,6 +55,7 @@ def command(
     names = tuple(find_columns(files[0], [options.split_names(channels)]))
     signal = Signal(names, rate_hz, units)
     recordings = [read_recording(path, signal, label, convention.value) for path in files]
+    refuse_mirrored(recordings, convention.value)
 
     with rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Training")

@@ -168,6 +168,11 @@ def test_a_pad_turned_round_the_arm_is_reported_as_moved(elbow, flexion, channel
         assert not worn.estimator.has_moved(worn.calibration, recalibrated)
 
 
+def test_a_still_pad_far_above_its_calibration_gives_no_angle(worn):
+    estimates = worn.estimate(np.tile(worn.rows.max(axis=0) + 200, (200, 1)))
+    assert np.isnan(estimates.values[:, 0]).all()
+
+
 def test_a_dropout_of_the_link_ends_nothing(worn):
     tracker = worn.tracker()
     tracker.estimate(worn.rows[:240])

@@ -18,6 +18,7 @@ from edgeadapt.training.angle.recipe import Recipe, read_recipe
 from edgeadapt.training.angle.scoring import score_recording, summarise
 from edgeadapt.training.angle.strokes import stiffened
 from tests.angle.wearings import Worn
+from tests.support.daemon import run_cli
 
 DEFAULT = read_recipe("default")
 
@@ -205,3 +206,10 @@ def test_training_refuses_bad_input_with_the_reason(tmp_path, angles, flags, rea
 def test_evaluate_refuses_bad_input_with_the_reason(flags, reason):
     with pytest.raises(EdgeAdaptError, match=reason):
         run("evaluate", "angle", *flags.split())
+
+
+def test_labels_in_the_other_convention_are_refused(recordings, tmp_path):
+    flags = ["--channels", "r1,r6", "--label", "angle", "--convention", "flexion", "--rate", 50]
+    table = recordings / "elbow" / "flexion" / "c0_l1.csv"
+    refused = run_cli("train", "angle", table, *flags, "--out", tmp_path / "m", check=False)
+    assert "--convention interior" in refused.stderr

@@ -34,6 +34,22 @@ class Recording:
         return replace(self, rows=self.rows[:, columns], signal=signal)
 
 
+def refuse_mirrored(recordings: Sequence[Recording], convention: Convention) -> None:
+    """Readings rise as a limb bends. Interior angles taken for flexions make them seem to fall."""
+    covariance = 0.0
+    for each in recordings:
+        readings = each.rows.sum(axis=1)
+        known = np.isfinite(readings + each.flexion_deg)
+        if known.sum() > 1:
+            covariance += np.cov(readings[known], each.flexion_deg[known])[0, 1]
+    if covariance < 0:
+        other = "flexion" if convention == "interior" else "interior"
+        raise EdgeAdaptError(
+            f"As {convention} angles, the labels say that the readings fall as the limb bends. "
+            f"Try --convention {other}; or, if the readings do fall, negate them."
+        )
+
+
 def read_recording(path: Path, signal: Signal, label: str, convention: Convention) -> Recording:
     check_rate(signal.rate_hz)
     wanted = [*signal.channels, label]
