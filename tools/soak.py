@@ -29,7 +29,7 @@ from edgeadapt.daemon.hub import Subscription
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.host.allocator import RETURN_EVERY_S
-from edgeadapt.host.cost import rss_mb
+from edgeadapt.host.board import read_kernel_size_mb
 from edgeadapt.sensors.simulated_imu import SimulatedImu
 from edgeadapt.sensors.simulated_pad import SimulatedPad
 from edgeadapt.tracking.estimator import Request
@@ -78,6 +78,12 @@ class Board:
                 self.to_garble, self.garbled = self.to_garble - 1, self.garbled + 1
             os.write(self._master, "".join(f"{line}\n" for line in lines).encode())
             self.sent += len(rows)
+
+
+def allocated_mb() -> float:
+    """Not the resident size: the kernel may drop libraries' idle pages, which would hide a leak."""
+    status = Path("/proc/self/status")
+    return sum(read_kernel_size_mb(status, field) or 0.0 for field in ("RssAnon", "VmSwap"))
 
 
 async def keep_sending(board: Board, sensor: Sensor) -> None:
@@ -139,7 +145,7 @@ async def soak(folder: Path, hours: float) -> bool:
                     # The store's thread keeps real time, so minutes of records wait for it.
                     await asyncio.to_thread(daemon.recorder.flush)
                     await asyncio.sleep(RETURN_EVERY_S)
-                    memory_mb.append(rss_mb())
+                    memory_mb.append(allocated_mb())
                     print(
                         f"hour {len(memory_mb)}: {memory_mb[-1]:.1f} MB, {process.num_fds()} "
                         f"files, {len(asyncio.all_tasks())} tasks",
