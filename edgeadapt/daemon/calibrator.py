@@ -68,7 +68,7 @@ class Calibrator:
     def _compute(self, attempt: Attempt) -> _Computed:
         sensor, estimator = self._life.sensor, attempt.estimator
         outcome: Adapted | str
-        with self._resources.measure_calibration(sensor, estimator.model.header.kind) as cost:
+        with self._resources.measure_calibration(sensor, attempt.kind) as cost:
             try:
                 from_store = estimator.needs_examples and not attempt.request.teach
                 taught = self._recorder.examples(sensor, attempt.wearer) if from_store else ()

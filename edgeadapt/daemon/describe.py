@@ -17,7 +17,7 @@ def describe_attempt(sensor: str, attempt: Attempt, *, is_silent: bool) -> Calib
         "id": attempt.id,
         "state": attempt.state,
         "sensor": sensor,
-        "kind": model.header.kind,
+        "kind": attempt.kind,
         "model": model.name,
         "automatic": attempt.automatic,
         "wearing": None,

@@ -124,8 +124,9 @@ class Sensor:
     async def calibrate(
         self, kind: Kind | None, request: Request, wearer: str | None
     ) -> CalibrationStatus:
+        """For a kind of model that the sensor has, as `Daemon.sensor` checks."""
         kind = kind or request.kind or next(iter(self.life.estimators))
-        estimator = self.estimator(kind)
+        estimator = self.life.estimators[kind]
         if self.readings.is_too_slow:
             raise EdgeAdaptError(f"{self.name} is far too slow. {self.source.status.detail}")
         whose = wearer or self.life.wearer
@@ -140,13 +141,6 @@ class Sensor:
         status = describe_attempt(self.name, attempt, is_silent=self.readings.is_silent)
         self._hub.publish({"type": "calibration", **status})
         return status
-
-    def estimator(self, kind: Kind) -> Estimator:
-        if kind not in self.life.estimators:
-            raise EdgeAdaptError(
-                f"Sensor {self.name} has no {kind} model. Add one to its `models` in the config."
-            )
-        return self.life.estimators[kind]
 
     def attempt_status(self) -> CalibrationStatus | None:
         if self.life.attempt is None:
