@@ -35,6 +35,7 @@ def command(
     from edgeadapt.cli import prediction
     from edgeadapt.cli.table_signal import table_signal
     from edgeadapt.formats.model_file import read_model
+    from edgeadapt.formats.table import stated_signal
     from edgeadapt.offline import load_model
 
     for source in filter(None, (file, calibrate_on, examples, Path(model))):
@@ -49,6 +50,12 @@ def command(
             else f"{loaded.name} needs --examples: a recording with a `label` column."
         )
     signal = table_signal(file, loaded, options.split_names(channels), rate_hz, units)
+    stated_hz = stated_signal(calibrate_on).get("rate_hz") if calibrate_on else None
+    if rate_hz is None and stated_hz not in (None, signal.rate_hz):
+        raise EdgeAdaptError(
+            f"{calibrate_on} is at {stated_hz:g} Hz, but {file} is read as {signal.rate_hz:g} Hz. "
+            "Both must be of one wearing; give their rate with --rate."
+        )
     bound = load_model(
         loaded,
         channels=signal.channels,

@@ -53,3 +53,13 @@ def test_flags_override_the_config_and_a_second_daemon_is_refused(tmp_path):
     assert same_folder.returncode == same_port.returncode == 1
     assert str(daemon.state_dir) in same_folder.stderr
     assert "another --port" in same_port.stderr
+
+
+def test_a_rate_that_a_file_states_is_not_overruled_by_a_default(tmp_path):
+    plain = write_pad_table(tmp_path / "plain.csv", bending(20)[0])
+    export = tmp_path / "export.csv"
+    export.write_text("# rate_hz: 30\n" + plain.read_text())
+    with serving(tmp_path, "--replay", export, config={"auto_calibrate": False}) as daemon:
+        assert daemon.client.status()["sensors"][0]["rate_hz"] == 30
+    flags = ["--calibrate-on", export, "--out", tmp_path / "out.csv"]
+    assert "is at 30 Hz" in run_cli("predict", plain, *flags, check=False).stderr
