@@ -4,6 +4,7 @@ from typing import Any, Literal
 
 from typing_extensions import TypedDict  # pydantic needs this one before Python 3.12.
 
+BYTES_PER_MB = 2**20  # As systemd and `free -m` count.
 DEFAULT_PORT = 8750
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 

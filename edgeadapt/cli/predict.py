@@ -35,7 +35,7 @@ def command(
     from edgeadapt.cli import prediction
     from edgeadapt.cli.table_signal import table_signal
     from edgeadapt.formats.model_file import read_model
-    from edgeadapt.formats.table import stated_signal
+    from edgeadapt.formats.table_contents import own_signal
     from edgeadapt.offline import load_model
 
     for source in filter(None, (file, calibrate_on, examples, Path(model))):
@@ -50,12 +50,18 @@ def command(
             else f"{loaded.name} needs --examples: a recording with a `label` column."
         )
     signal = table_signal(file, loaded, options.split_names(channels), rate_hz, units)
-    stated_hz = stated_signal(calibrate_on).get("rate_hz") if calibrate_on else None
-    if rate_hz is None and stated_hz not in (None, signal.rate_hz):
-        raise EdgeAdaptError(
-            f"{calibrate_on} is at {stated_hz:g} Hz, but {file} is read as {signal.rate_hz:g} Hz. "
-            "Both must be of one wearing; give their rate with --rate."
-        )
+    if calibrate_on and rate_hz is None:
+        its_hz = own_signal(calibrate_on, signal.channels, signal.rate_hz).get("rate_hz")
+        if its_hz not in (None, signal.rate_hz):
+            raise EdgeAdaptError(
+                f"{calibrate_on} is at {its_hz:g} Hz, but {file} is read as {signal.rate_hz:g} Hz. "
+                "Both must be of one wearing; give their rate with --rate."
+            )
+    shown = (
+        prediction.read_examples(examples, signal, is_rate_given=rate_hz is not None)
+        if examples
+        else []
+    )
     bound = load_model(
         loaded,
         channels=signal.channels,
@@ -64,6 +70,6 @@ def command(
         ring=ring,
         mains_hz=mains_hz,
     )
-    calibrated = prediction.calibrate_on_table(bound, calibrate_on or file, range_deg, examples)
+    calibrated = prediction.calibrate_on_table(bound, calibrate_on or file, range_deg, shown)
     typer.echo(calibrated.calibration.verdict, err=True)
     typer.echo(prediction.predict_table(calibrated, file, signal, out), err=True)

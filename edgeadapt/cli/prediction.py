@@ -2,7 +2,7 @@
 
 import csv
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
@@ -13,6 +13,7 @@ from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.csv_text import as_cell
 from edgeadapt.formats.table import iter_table, read_table, stated_signal
+from edgeadapt.formats.table_contents import own_signal
 from edgeadapt.offline import Activities, Angles, CalibratedModel, Model, examples_from_labels
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Rows, Signal
@@ -23,13 +24,11 @@ _ANGLE_ROW = "%.3f,%.3f,%.1f,%.1f,%d\n"
 
 
 def calibrate_on_table(
-    model: Model, path: Path, range_deg: tuple[float, float] | None, examples_path: Path | None
+    model: Model, path: Path, range_deg: tuple[float, float] | None, examples: Sequence[Example]
 ) -> CalibratedModel:
     """Uses the first ten minutes that can support a calibration."""
-    signal = model.estimator.signal
-    examples = _read_examples(examples_path, signal) if examples_path else []
     first_refusal = None
-    for rows in _stretches(path, signal):
+    for rows in _stretches(path, model.estimator.signal):
         try:
             return model.calibrate(rows, range_deg=range_deg, examples=examples)
         except CalibrationRefused as refusal:
@@ -73,9 +72,12 @@ def _stretches(path: Path, signal: Signal) -> Iterator[Rows]:
         yield np.concatenate(parts)
 
 
-def _read_examples(path: Path, signal: Signal) -> list[Example]:
+def read_examples(path: Path, signal: Signal, *, is_rate_given: bool) -> list[Example]:
     table = read_table(path, signal.channels, ["label"])
-    their_signal = replace(signal, **stated_signal(path))
+    told = (
+        stated_signal(path) if is_rate_given else own_signal(path, signal.channels, signal.rate_hz)
+    )
+    their_signal = replace(signal, **told)
     examples = examples_from_labels(table.values, table.texts["label"], their_signal)
     if not examples:
         raise EdgeAdaptError(f"{path}: the column `label` is empty. Name each row's activity.")

@@ -12,7 +12,7 @@ from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.formats.settings import describe_invalid, read_settings
-from edgeadapt.formats.table import stated_signal
+from edgeadapt.formats.table_contents import own_signal
 from edgeadapt.sensors.config import SensorConfig
 
 _KEPT_IN_A_REPLAY = {"name", "wearer", "channels", "rate_hz", "units", "ring", "mains_hz", "models"}
@@ -61,7 +61,8 @@ def _sensor(sensor: SensorConfig, flags: SensorFlags, *, is_configured: bool) ->
     if flags.replay is None:
         entry = dict(sensor) | {"preset": None}
     elif is_configured:
-        entry = sensor.model_dump(include=_KEPT_IN_A_REPLAY) | stated_signal(flags.replay)
+        told = own_signal(flags.replay, flags.channels or sensor.channels, sensor.rate_hz)
+        entry = sensor.model_dump(include=_KEPT_IN_A_REPLAY) | told
     else:
         model = read_model(flags.models[0] if flags.models else "elbow")
         signal = table_signal(flags.replay, model, flags.channels, flags.rate_hz, flags.units)

@@ -1,4 +1,4 @@
-"""What a table holds, from the flags, the table's own preamble and the model, in that order."""
+"""What a table holds, from the flags, the table itself and the model, in that order."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,6 +8,7 @@ import typer
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.formats.table import find_columns, stated_signal
+from edgeadapt.formats.table_contents import model_columns, own_signal, usual_rate_hz
 from edgeadapt.tracking.samples import Signal
 
 
@@ -16,14 +17,17 @@ def table_signal(
 ) -> Signal:
     if len({name.casefold() for name in channels}) < len(channels):
         raise EdgeAdaptError(f"--channels names a column twice: {','.join(channels)}.")
-    # All that the model can read, as a live sensor would offer: it may fall back on the others.
-    widest_first = sorted(model.header.channel_sets, key=len, reverse=True)
-    columns = find_columns(path, [channels] if channels else widest_first)
-    stated = stated_signal(path)
-    if rate_hz is None:
-        rate_hz = stated.get("rate_hz", model.header.recorded_rate_hz or model.header.rate_hz)
-        if "rate_hz" not in stated:
-            typer.echo(f"Reading {path} as {rate_hz:g} Hz. If it is not, give --rate.", err=True)
+    header = model.header
+    columns = find_columns(path, [channels]) if channels else model_columns(path, header)
+    told = stated_signal(path)
+    if rate_hz is None and "rate_hz" not in told:
+        told = own_signal(path, columns, usual_rate_hz(header))
+        source = ", from its time column" if "rate_hz" in told else ""
+        told.setdefault("rate_hz", usual_rate_hz(header))
+        notice = f"Reading {path} as {told['rate_hz']:g} Hz{source}. If it is not, give --rate."
+        typer.echo(notice, err=True)
     return Signal(
-        tuple(columns), rate_hz, units or stated.get("units", model.header.recorded_units)
+        tuple(columns),
+        told["rate_hz"] if rate_hz is None else rate_hz,
+        units or told.get("units", header.recorded_units),
     )

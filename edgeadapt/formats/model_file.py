@@ -18,11 +18,12 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.settings import describe_invalid
 from edgeadapt.formats.shipped import find_named
+from edgeadapt.messages import BYTES_PER_MB
 
 Kind = Literal["angle", "activity"]
 
 FORMAT_VERSION = 1
-MAX_MODEL_BYTES = 200_000_000
+MAX_MODEL_BYTES = 200 * BYTES_PER_MB
 _HEADER_KEY = "edgeadapt"
 
 
@@ -62,7 +63,7 @@ class ModelFile:
 def read_model(name_or_path: str | Path) -> ModelFile:
     path = find_named(name_or_path, "models", ".safetensors", "model")
     if path.stat().st_size > MAX_MODEL_BYTES:
-        raise _unusable(path, f"it is larger than {MAX_MODEL_BYTES // 10**6} MB")
+        raise _unusable(path, f"it is larger than {MAX_MODEL_BYTES // BYTES_PER_MB} MB")
     try:
         with safe_open(path, framework="numpy") as file:
             fields = json.loads((file.metadata() or {})[_HEADER_KEY])

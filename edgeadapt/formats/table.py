@@ -5,19 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.csv_text import from_cell
-from edgeadapt.formats.numbers import (
-    AmbiguousNumber,
-    decimal_mark_of,
-    is_missing,
-    is_number,
-    parse_number,
-)
+from edgeadapt.formats.number_columns import NumberColumns, NumberedRow
+from edgeadapt.formats.numbers import is_missing, is_number
 from edgeadapt.formats.table_layout import (
     Layout,
     find_columns,
@@ -31,7 +27,6 @@ __all__ = ["Table", "find_columns", "iter_table", "read_table", "stated_signal"]
 
 BLOCK_ROWS = 4096
 _SUMMARY_TITLES = ("total", "sum", "mean", "average")
-_Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,45 +48,59 @@ def read_table(path: Path, numbers: Sequence[str], texts: Sequence[str] = ()) ->
 def iter_table(path: Path, numbers: Sequence[str], texts: Sequence[str] = ()) -> Iterator[Table]:
     """The same as `read_table`, a few thousand rows at a time."""
     layout = find_layout(path, numbers, texts)
-    parser = _NumberParser(path, numbers, layout)
+    parser = NumberColumns(path, numbers, layout)
     text_columns = dict(zip(texts, layout.columns[len(numbers) :], strict=True))
-    rows = _data_rows(path, layout, len(numbers))
-    block = list(islice(rows, BLOCK_ROWS))
-    if not block:
-        raise EdgeAdaptError(f"{path} has a header but no rows. Give a recording.")
-    while block:
-        yield Table(
-            parser.parse(block),
-            {
-                name: [from_cell(cells[column].strip()) for _, cells in block]
-                for name, column in text_columns.items()
-            },
-        )
-        block = list(islice(rows, BLOCK_ROWS))
-
-
-def _data_rows(path: Path, layout: Layout, number_count: int) -> Iterator[_Row]:
-    """Rows of samples with their line numbers; blank rows, comments and headers are left out."""
-    started = False
     with open_text(path) as file:
+        rows = _RowReader(path, file, layout, len(numbers))
+        while lines := rows.next_lines():
+            if not texts and (values := parser.maybe_parse_plain(lines)) is not None:
+                rows.has_started = True
+                yield Table(values, {})
+            elif block := list(rows.split(lines)):
+                cells_by_name = {
+                    name: [from_cell(cells[column].strip()) for _, cells in block]
+                    for name, column in text_columns.items()
+                }
+                yield Table(parser.parse(block), cells_by_name)
+    if not rows.has_started:
+        raise EdgeAdaptError(f"{path} has a header but no rows. Give a recording.")
+
+
+class _RowReader:
+    def __init__(self, path: Path, file: TextIO, layout: Layout, number_count: int) -> None:
+        self.has_started = False
+        self._path = path
+        self._layout = layout
+        self._number_count = number_count
         lines = islice(file, layout.lines_before_data, None)
-        reader = split_rows(chain([next(lines, "").lstrip("\ufeff")], lines), layout.separator)
-        try:
-            for cells in reader:
-                line = layout.lines_before_data + reader.line_num
-                if not (len(cells) == layout.width and cells[0][:1].isdigit()):
-                    if _is_filler(cells, layout):
-                        continue
-                    if not started and _is_units_row(cells):
-                        continue
-                    cells = _full_width(path, line, cells, layout, number_count)
-                started = True
-                yield line, cells
-        except csv.Error as error:
-            raise EdgeAdaptError(
-                f"{path}, line {layout.lines_before_data + reader.line_num}: {error}. "
-                "Look for a quotation mark that is never closed."
-            ) from None
+        self._lines = chain([next(lines, "").lstrip("\ufeff")], lines)
+        self._lines_read = layout.lines_before_data
+
+    def next_lines(self) -> list[str]:
+        lines = list(islice(self._lines, BLOCK_ROWS))
+        self._lines_read += len(lines)
+        return lines
+
+    def split(self, lines: Sequence[str]) -> Iterator[NumberedRow]:
+        """The samples in the latest lines; blank rows, comments and headers are left out."""
+        layout, lines_before = self._layout, self._lines_read - len(lines)
+        # A quoted cell may run on past the last of these lines.
+        reader = split_rows(chain(lines, self._lines), layout.separator)
+        while reader.line_num < len(lines):
+            try:
+                cells = next(reader)
+            except csv.Error as error:
+                raise EdgeAdaptError(
+                    f"{self._path}, line {lines_before + reader.line_num}: {error}. "
+                    "Look for a quotation mark that is never closed."
+                ) from None
+            line = self._lines_read = lines_before + reader.line_num
+            if not (len(cells) == layout.width and cells[0][:1].isdigit()):
+                if _is_filler(cells, layout) or (not self.has_started and _is_units_row(cells)):
+                    continue
+                cells = _full_width(self._path, line, cells, layout, self._number_count)
+            self.has_started = True
+            yield line, cells
 
 
 def _is_filler(cells: list[str], layout: Layout) -> bool:
@@ -115,53 +124,3 @@ def _full_width(
             + ("Complete or remove it." if too_short else "Look for a stray or decimal comma.")
         )
     return cells + [""] * (layout.width - len(cells))
-
-
-class _NumberParser:
-    """Remembers, from block to block, which decimal mark the file has shown."""
-
-    def __init__(self, path: Path, names: Sequence[str], layout: Layout) -> None:
-        self._path = path
-        self._names = names
-        self._columns = layout.columns[: len(names)]
-        # Semicolons come from locales where 1.026 may be a thousand and twenty-six.
-        self._points_are_decimal = layout.separator != ";"
-        self._decimal_mark: str | None = None
-
-    def parse(self, block: Sequence[_Row]) -> NDArray[np.float64]:
-        shape = (len(block), len(self._columns))
-        wanted = [cells[column] for _, cells in block for column in self._columns]
-        if self._decimal_mark != "," and (self._points_are_decimal or self._decimal_mark):
-            try:
-                values = np.array(wanted, dtype=np.float64)
-                if not np.isinf(values).any():
-                    return values.reshape(shape)
-            except ValueError:
-                pass  # Empty cells and other spellings take the slower way.
-        self._decimal_mark = (
-            self._decimal_mark
-            or decimal_mark_of(wanted)
-            or decimal_mark_of(cell for _, cells in block[:100] for cell in cells)
-        )
-        return np.array(
-            [
-                self._number(line, name, cells[column])
-                for line, cells in block
-                for name, column in zip(self._names, self._columns, strict=True)
-            ]
-        ).reshape(shape)
-
-    def _number(self, line: int, name: str, cell: str) -> float:
-        if cell.isdecimal() and len(cell) < 20:
-            return float(cell)
-        mark = self._decimal_mark or ("." if self._points_are_decimal and "." in cell else None)
-        try:
-            return parse_number(cell, mark)
-        except AmbiguousNumber:
-            problem = (
-                "could have a decimal mark or a thousands separator. "
-                "Save the file with decimal points and no thousands separators"
-            )
-        except ValueError:
-            problem = "is not a number. Correct it, or leave the cell empty"
-        raise EdgeAdaptError(f"{self._path}, line {line}, column {name}: {cell[:40]!r} {problem}.")

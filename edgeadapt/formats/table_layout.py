@@ -49,6 +49,14 @@ def find_columns(path: Path, choices: Sequence[Sequence[str]]) -> list[str]:
     raise _no_such_columns(path, head, choices)
 
 
+def column_titles(path: Path, numbers: Sequence[str]) -> list[str]:
+    """The line above the first row, even where the columns are asked for by number."""
+    layout = find_layout(path, numbers)
+    above = _head(path)[: layout.lines_before_data][-1:]
+    titles = next(split_rows(above, layout.separator), [])
+    return [title.strip() for title in titles] if len(titles) == layout.width else []
+
+
 def stated_signal(path: Path) -> dict[str, Any]:
     """`rate_hz` and `units`, where the lines above the header state them, as an export's do."""
     stated = {found[1].lower(): found[2] for line in _head(path) if (found := _STATED.match(line))}

@@ -18,7 +18,13 @@ from pydantic import (
 from edgeadapt.formats.settings import Settings, describe_invalid, field_name
 from edgeadapt.sensors.frame_config import AnyCase, BinaryFrame, Names, TextFrame, places_of
 from edgeadapt.sensors.link_config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
-from edgeadapt.sensors.presets import IMU_CHANNELS, LINKS, PAD_CHANNELS, complete_entry
+from edgeadapt.sensors.presets import (
+    DEFAULT_MODEL,
+    IMU_CHANNELS,
+    LINKS,
+    PAD_CHANNELS,
+    complete_entry,
+)
 from edgeadapt.tracking.samples import Signal
 
 MAX_RATE_HZ = 10_000
@@ -54,7 +60,7 @@ class SensorConfig(Settings):
     ring: bool = False
     mains_hz: float = Field(default=50.0, ge=45, le=65)
 
-    models: Names = Field(default_factory=lambda: ["elbow"])
+    models: Names = Field(default_factory=lambda: [DEFAULT_MODEL])
     wearer: PlainName | None = None
 
     @model_validator(mode="wrap")

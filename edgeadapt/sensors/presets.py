@@ -5,18 +5,23 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.model_file import read_model
 from edgeadapt.formats.settings import field_name, read_yaml
 from edgeadapt.formats.shipped import find_named, shipped_path
-from edgeadapt.formats.table import find_columns, stated_signal
+from edgeadapt.formats.table_contents import model_columns, own_signal, usual_rate_hz
+from edgeadapt.sensors.frame_config import Names
 from edgeadapt.sensors.link_config import BleConfig
 
 LINKS = ("ble", "serial", "replay", "simulated")
 FRAMES = ("text", "binary")
 PAD_CHANNELS = [f"r{number}" for number in range(1, 7)]
 IMU_CHANNELS = ["acc_x", "acc_y", "acc_z"]
-EMG_CHANNELS = [f"emg_{number}" for number in range(1, 9)]
+DEFAULT_MODEL = "elbow"
 
+_NAMES = TypeAdapter(Names)
 _FOLDER = "configs/sensors"
 _SHORTHANDS = {"ble": "device", "serial": "port", "replay": "file"}
 _SIMULATED = {
@@ -93,8 +98,16 @@ def _implied_by_link(entry: Values) -> Values:
     file = replay.get("file") if isinstance(replay, dict) else getattr(replay, "file", None)
     if not isinstance(file, Path):
         return {}
-    implied = stated_signal(file)
-    if "channels" not in entry:
-        choices = [PAD_CHANNELS, ["r1", "r6"], IMU_CHANNELS, EMG_CHANNELS]
-        implied["channels"] = find_columns(file, choices)
-    return implied
+    return _implied_by_table(file, entry)
+
+
+def _implied_by_table(file: Path, entry: Values) -> Values:
+    try:
+        channels = _NAMES.validate_python(entry.get("channels", []))
+        [model_name, *_] = _NAMES.validate_python(entry.get("models", [DEFAULT_MODEL]))
+    except ValueError:
+        return {}  # The entry's own validation says what is wrong, and where.
+    model = read_model(model_name).header
+    channels, rate_hz = channels or model_columns(file, model), usual_rate_hz(model)
+    usual = {"channels": channels, "rate_hz": rate_hz, "units": model.recorded_units}
+    return usual | own_signal(file, channels, rate_hz)

@@ -27,6 +27,16 @@ def test_the_command_and_the_python_interface_agree(tmp_path):
     assert counts[-1] == sum(each.kind == "repetition" for each in angles.occurrences) > 10
 
 
+def test_the_rate_comes_from_a_time_column(tmp_path):
+    rows, path = bending(60)[0][::2], tmp_path / "timed.csv"
+    timed = np.column_stack([np.arange(len(rows)) / 25, rows])
+    np.savetxt(path, timed, "%g", ",", header=",".join(["time", *CHANNELS]), comments="")
+    assert "25 Hz, from its time" in run_cli("predict", path, "--out", tmp_path / "out").stderr
+    angles = load_model(channels=CHANNELS, rate_hz=25).calibrate(rows).predict(rows)
+    written_deg = read_table(tmp_path / "out", ["flexion_deg"]).values[:, 0]
+    np.testing.assert_allclose(written_deg, angles.flexion_deg, atol=0.002)
+
+
 def test_a_row_depends_on_no_later_row_however_the_file_was_saved(tmp_path):
     rows = bending(30)[0] + 0.5
     whole = write_pad_table(tmp_path / "whole.csv", rows)

@@ -1,3 +1,5 @@
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -122,3 +124,31 @@ def test_any_text_is_read_or_refused(tmp_path_factory, text):
 def test_text_in_a_cell_is_no_formula_and_reads_back(text):
     assert not as_cell(text).lstrip().startswith(("=", "+", "-", "@"))
     assert from_cell(as_cell(text)) == text
+
+
+@settings(max_examples=150, derandomize=True, deadline=None, database=None)
+@given(
+    st.sampled_from(",;\t"),
+    st.lists(
+        st.lists(
+            st.sampled_from(
+                ["7", "7", "-1.5", "1,026", "2,5", "1.026", "", "inf", '"1\n2"', "# x"]
+            ),
+            min_size=2,
+            max_size=4,
+        ),
+        max_size=5,
+    ),
+)
+def test_plain_lines_read_as_they_would_cell_by_cell(tmp_path_factory, separator, rows):
+    text = "".join(f"{separator.join(cells)}\n" for cells in [["n", "x", "y"], *rows])
+    path = saved(tmp_path_factory.mktemp("plain"), text)
+
+    def outcome(texts):
+        try:
+            return str(read_table(path, ["x"], texts).values.tolist())
+        except EdgeAdaptError as error:
+            return str(error)
+
+    with mock.patch("edgeadapt.formats.table.BLOCK_ROWS", 1):
+        assert outcome(texts=[]) == outcome(texts=["n"])

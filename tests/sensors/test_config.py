@@ -45,10 +45,16 @@ def test_paths_are_relative_to_the_file_that_gives_them(read, tmp_path):
 
 def test_a_replay_takes_its_signal_from_the_file(read, tmp_path):
     (tmp_path / "walk.csv").write_text("# rate_hz: 25\n# units: g\nacc_x,acc_y,acc_z\n0,0,1\n")
-    assert read("replay: walk.csv").signal == Signal(("acc_x", "acc_y", "acc_z"), 25, "g")
+    assert read("replay: walk.csv", "models: imu").signal == Signal(
+        ("acc_x", "acc_y", "acc_z"), 25, "g"
+    )
     assert read("replay: walk.csv", "channels: [1, 3]", "rate_hz: 30").signal == Signal(
         ("1", "3"), 30, "g"
     )
+    (tmp_path / "pad.csv").write_text(
+        "millis,r6,r1\n" + "".join(f"{10 * n},7,7\n" for n in range(50))
+    )
+    assert read("replay: pad.csv").signal == Signal(("r1", "r6"), 100)
 
 
 @pytest.mark.parametrize(
