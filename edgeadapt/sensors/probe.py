@@ -9,6 +9,7 @@ from typing import BinaryIO
 import numpy as np
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.sensors.checksum_advice import checksum_advice
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.link_source import LinkSource
 from edgeadapt.sensors.source import open_source
@@ -17,6 +18,7 @@ from edgeadapt.tracking.samples import SampleBlock
 
 _FIRST_BYTES_S = 15.0
 _SHOWN_BYTES, _BYTES_A_LINE = 128, 16
+_KEPT_BYTES = 4096
 _SHOWN_ROWS = 5
 _CLIPPED_SHARE, _CLIPPED_MIN_SPAN = 0.05, 20
 
@@ -30,7 +32,7 @@ class Probe:
         self._capture = capture
         self._source = open_source(config)
         self._heard = asyncio.Event()
-        self._first_bytes = b""
+        self._first_chunks: list[bytes] = []
         self._first_rows: list[list[float]] = []
         self._extremes = _Extremes(len(config.channels))
         if isinstance(self._source, LinkSource):
@@ -49,6 +51,9 @@ class Probe:
             summary = self._summary()
             listening.cancel()
         self._say_bytes()
+        frame, channels = self._config.binary, self._config.channels
+        if frame and (advice := checksum_advice(frame, channels, self._first_chunks)):
+            raise EdgeAdaptError(advice)
         if not self._first_rows:
             cause = self._source.status.detail or "Compare the bytes with the frame description."
             raise EdgeAdaptError(f"No sample could be read. {cause}")
@@ -57,7 +62,8 @@ class Probe:
 
     def _take_bytes(self, data: bytes) -> None:
         self._heard.set()
-        self._first_bytes = (self._first_bytes + data)[:_SHOWN_BYTES]
+        if sum(map(len, self._first_chunks)) < _KEPT_BYTES:
+            self._first_chunks.append(data)
         if self._capture:
             self._capture.write(data)
 
@@ -71,10 +77,11 @@ class Probe:
         self._say(f"{status.state.capitalize()}. {status.detail}".strip())
 
     def _say_bytes(self) -> None:
-        if self._first_bytes:
+        shown = b"".join(self._first_chunks)[:_SHOWN_BYTES]
+        if shown:
             self._say("\nFirst bytes")
-        for start in range(0, len(self._first_bytes), _BYTES_A_LINE):
-            data = self._first_bytes[start : start + _BYTES_A_LINE]
+        for start in range(0, len(shown), _BYTES_A_LINE):
+            data = shown[start : start + _BYTES_A_LINE]
             text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in data)
             self._say(f"  {data.hex(' ').upper():{3 * _BYTES_A_LINE}} {text}")
 

@@ -1,6 +1,8 @@
 """`scan` and `probe`, as a user types them."""
 
 import re
+from functools import reduce
+from operator import xor
 
 import numpy as np
 import pytest
@@ -9,9 +11,11 @@ from typer.testing import CliRunner
 
 from edgeadapt.cli import probe, scan
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.sensors.checksum_advice import checksum_advice
+from edgeadapt.sensors.config import SensorConfig
 from tests.sensors.running import ramp
 from tests.support.pty_board import PtyBoard
-from tests.support.wire_formats import cyton_frames, pad_frames
+from tests.support.wire_formats import cyton_frames, pad_frames, witmotion_serial_frames
 
 
 def invoke(module, *arguments):
@@ -55,6 +59,36 @@ def test_probe_shows_the_bytes_that_it_cannot_decode(tmp_path):
         result = invoke(probe, "--serial", board.path, "--channels", "x,y,z", "--seconds", 0.2)
     assert "A0 00 00 00" in result.output
     assert isinstance(result.exception, EdgeAdaptError)
+
+
+@pytest.mark.parametrize(
+    ("spoil", "advice"),
+    [
+        (
+            lambda frame: frame[:-1] + bytes([reduce(xor, frame[2:-1])]),
+            "`checksum: xor8` with `checksum_from: 2`",
+        ),
+        (lambda frame: frame[:-1] + b"\0", "checksum is wrong. Check"),
+        (lambda frame: frame + b"\0", None),
+        (lambda frame: frame, None),
+    ],
+)
+def test_a_wrong_checksum_is_told_from_other_faults(spoil, advice):
+    sensor = SensorConfig(name="imu", preset="witmotion-serial", serial="port")
+    sent = b"".join(witmotion_serial_frames(np.random.default_rng(0).normal(size=(50, 3))))
+    chunks = [spoil(sent[start : start + 11]) for start in range(0, len(sent), 11)]
+    given = checksum_advice(sensor.binary, sensor.channels, chunks)
+    assert advice in given if advice else not given
+
+
+def test_probe_says_when_only_the_checksum_is_wrong(tmp_path):
+    frames = [frame[:-1] + b"\0" for frame in witmotion_serial_frames(np.ones((500, 3)))]
+    with PtyBoard(tmp_path / "tty", baud=9600) as board:
+        board.stream(frames, 200)
+        result = invoke(
+            probe, "--preset", "witmotion-serial", "--serial", board.path, "--seconds", 0.3
+        )
+    assert "Only the frames' checksum is wrong" in str(result.exception)
 
 
 @pytest.mark.parametrize(
