@@ -7,6 +7,7 @@ Needs dbus-daemon. BLE goes through unmodified bleak to a stand-in BlueZ; serial
 
 import asyncio
 import http.client
+import io
 import json
 import os
 import subprocess
@@ -14,12 +15,17 @@ import sys
 import tempfile
 import time
 import tty
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import numpy as np
 import psutil
 from websockets.asyncio.client import connect
+from websockets.sync.client import connect as connect_blocking
 
 from edgeadapt.offline import load_model
 from edgeadapt.sensors.presets import IMU_CHANNELS
@@ -31,6 +37,7 @@ from tests.support.pad_table import RATE_HZ, bending
 from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import pad_frames, text_frames
 
+STATIC = Path(__file__).resolve().parents[1] / "edgeadapt/api/static"
 CPU_WINDOW_S = 30
 CLIENTS = 50
 BLOCK_ROWS = 3
@@ -91,7 +98,7 @@ def angle_latencies_while_computing(daemon: RunningDaemon, **request: object) ->
         started_s = time.perf_counter()
         get("/v1/angle")
         times_s += [time.perf_counter() - started_s] * (state == "computing")
-        time.sleep(0.002)
+        time.sleep(0.002 if state == "computing" else 0.02)
     connection.close()
     assert state == "accepted", daemon.client.request("GET", path)
     return times_s
@@ -109,6 +116,19 @@ def imu_lessons_then_routine() -> np.ndarray:
     return np.concatenate([*parts, imu.take(1200 * RATE_HZ)[0]])
 
 
+@contextmanager
+def dashboard(daemon: RunningDaemon) -> Iterator[None]:
+    """Fetches the page's files six at a time, as a browser does, and listens to its stream."""
+    files = [each for each in STATIC.rglob("*") if each.suffix in (".js", ".css", ".svg")]
+    paths = ["/", *(f"/static/{each.relative_to(STATIC)}" for each in files)]
+    url = f"{daemon.url.replace('http', 'ws')}/v1/ws?rate_hz=25&samples=true"
+    with ThreadPoolExecutor(6) as pool, connect_blocking(url, proxy=None) as stream:
+        list(pool.map(lambda path: daemon.client.download(path, {}, io.BytesIO()), paths))
+        pool.submit(deque, stream, maxlen=0)
+        daemon.client.status()
+        yield
+
+
 def pad_and_imu(folder: Path) -> None:
     folder.mkdir()
     imu_entry = {"name": "imu", "preset": "arduino", "serial": str(folder / "imu")}
@@ -116,19 +136,17 @@ def pad_and_imu(folder: Path) -> None:
     with PrivateBluetooth() as bluetooth, PtyBoard(folder / "imu") as board:
         bluetooth.add_device("pad").stream(pad_frames(bending(900)[0]), RATE_HZ)
         bus = {"DBUS_SYSTEM_BUS_ADDRESS": bluetooth.address}
-        with serving(folder, config=config, env=bus) as daemon:
-            listen = ["curl", "--silent", "--noproxy", "*", f"{daemon.url}/v1/stream?samples=true"]
-            with subprocess.Popen(listen, stdout=subprocess.DEVNULL) as dashboard:
-                times_s = angle_latencies_while_computing(daemon, sensor="pad")
-                board.stream(text_frames(imu_lessons_then_routine()), 10 * RATE_HZ)
-                times_s += angle_latencies_while_computing(daemon, teach=ACTIVITIES)
-                for _ in range(3):
-                    times_s += angle_latencies_while_computing(daemon, sensor="imu")
-                for path in ("/v1/history", "/v1/wearings", "/v1/resources", "/v1/status"):
-                    daemon.client.request("GET", path)
-                print(f"Pad, IMU and a dashboard's requests, after teaching: {memory(daemon)}")
-                print(f"GET /v1/angle during calibrations: {percentiles(times_s)}")
-                dashboard.terminate()
+        # The IMU sends its six minutes in a tenth of that.
+        with serving(folder, config=config, env=bus, hurried=True) as daemon, dashboard(daemon):
+            times_s = angle_latencies_while_computing(daemon, sensor="pad")
+            board.stream(text_frames(imu_lessons_then_routine()), 10 * RATE_HZ)
+            times_s += angle_latencies_while_computing(daemon, teach=ACTIVITIES)
+            for _ in range(3):
+                times_s += angle_latencies_while_computing(daemon, sensor="imu")
+            for path in ("/v1/history", "/v1/wearings", "/v1/wearers", "/v1/resources"):
+                daemon.client.request("GET", path)
+            print(f"Pad, IMU and a dashboard's requests, after teaching: {memory(daemon)}")
+            print(f"GET /v1/angle during calibrations: {percentiles(times_s)}")
 
 
 async def listen(url: str, over_websocket: bool, heard: list[tuple[float, bytes]]) -> None:

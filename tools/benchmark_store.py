@@ -50,7 +50,7 @@ def recording_cost(state_dir: Path) -> None:
         started_s = time.process_time()
         record_as_the_daemon_does(pad, HOUR_S, block_rows=3)
         share = (time.process_time() - started_s) / HOUR_S
-    written_mb = (process.io_counters().write_chars - written) / 1e6
+    written_mb = (process.io_counters().write_chars - written) / 2**20
     print(f"An hour of recording: {share:.3%} of a core, with the making of the records")
     print(f"  {size_mb(state_dir / FILE_NAME):.1f} MB stored, {written_mb:.0f} MB of writes")
 

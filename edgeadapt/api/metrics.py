@@ -6,9 +6,8 @@ from collections.abc import Iterable, Iterator
 from prometheus_client import Metric, generate_latest
 from prometheus_client.registry import Collector
 
-from edgeadapt.host.board import BYTES_PER_MB
 from edgeadapt.host.resources import ResourceMonitor
-from edgeadapt.messages import Status
+from edgeadapt.messages import BYTES_PER_MB, Status
 
 MEDIA_TYPE = "text/plain; version=0.0.4"
 
@@ -100,7 +99,7 @@ def _of_daemon(status: Status, monitor: ResourceMonitor) -> Iterator[_Value]:
     yield "stream_clients", {}, status["stream_clients"]
     yield "recording", {}, status["store"]["recording"]
     yield "raw_recording", {}, status["store"]["raw_recording"]
-    yield "store_size_bytes", {}, round(status["store"]["size_mb"] * 1e6)
+    yield "store_size_bytes", {}, _bytes(status["store"]["size_mb"])
 
 
 def _of_sensors(status: Status) -> Iterator[_Value]:

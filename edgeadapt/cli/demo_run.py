@@ -26,7 +26,7 @@ async def run_demo(port: int | None, *, keep: bool) -> bool:
             readout.announce("A simulated elbow pad and a simulated IMU, on the real daemon.")
             readout.announce(f"Dashboard: {url}/\n")
             demo = Demo(daemon, readout.narrate)
-            async with demo.acting(), readout.following(demo):
+            async with readout.following(demo):
                 await demo.tell()
                 is_told = True
                 readout.conclude(_ending(url, keep=keep))

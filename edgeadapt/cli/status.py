@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 _WHY_NO_READING = {
     "silent": "no samples are arriving",
-    "wrong_rate": "the samples come far too slowly",
+    "wrong_rate": "the sensor does not send at its rate_hz",
     "not_worn": "the sensor is not being worn",
     "not_taught": "run `edgeadapt calibrate` with --wearer NAME, or with --teach walk,sit",
     "uncalibrated": "not calibrated; run `edgeadapt calibrate`",

@@ -1,15 +1,14 @@
 """The demo's story, acted out on a real daemon. Every claim that it makes, it has checked."""
 
 import asyncio
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager
+from collections.abc import Callable
 from pathlib import Path
 from statistics import fmean
 
 from edgeadapt.daemon.config import DaemonConfig
-from edgeadapt.daemon.demo_wearer import GLANCE_S, SimulatedWearer
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.service import Daemon
+from edgeadapt.daemon.simulated_wearer import GLANCE_S
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.tracking.estimator import Request
 
@@ -31,20 +30,10 @@ def demo_config(state_dir: Path, port: int) -> DaemonConfig:
 
 class Demo:
     def __init__(self, daemon: Daemon, say: Callable[[str], None]) -> None:
-        self.pad = SimulatedWearer(daemon.sensors["pad"], daemon.hub)
-        self.imu = SimulatedWearer(daemon.sensors["imu"], daemon.hub)
+        self.pad = daemon.simulated_wearers["pad"]
+        self.imu = daemon.simulated_wearers["imu"]
         self._daemon = daemon
         self._say = say
-
-    @asynccontextmanager
-    async def acting(self) -> AsyncIterator[None]:
-        """Within this block the wearers follow prompts, whoever asked for them."""
-        tasks = [asyncio.create_task(wearer.run()) for wearer in (self.pad, self.imu)]
-        try:
-            yield
-        finally:
-            for task in tasks:
-                task.cancel()
 
     async def tell(self) -> None:
         """Raises `EdgeAdaptError` if the product does not do what the story says."""

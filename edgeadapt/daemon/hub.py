@@ -26,6 +26,8 @@ class Subscription:
     rate_hz: float
     """Of readings. Events are never thinned, and queue apart so that readings cannot crowd them."""
     samples: bool = False
+    is_client: bool = True
+    """False for the daemon's own, which takes no client's place."""
     closed: bool = False
     _readings: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_QUEUED))
     _events: deque[bytes] = field(default_factory=lambda: deque(maxlen=MAX_QUEUED))
@@ -60,9 +62,13 @@ class Hub:
     def __init__(self) -> None:
         self.subscriptions: set[Subscription] = set()
 
+    @property
+    def client_count(self) -> int:
+        return sum(each.is_client for each in self.subscriptions)
+
     @contextmanager
     def subscribed(self, subscription: Subscription) -> Iterator[Subscription]:
-        if len(self.subscriptions) >= MAX_CLIENTS:
+        if subscription.is_client and self.client_count >= MAX_CLIENTS:
             raise Busy(f"There are already {MAX_CLIENTS} stream clients. Close one.")
         self.subscriptions.add(subscription)
         try:

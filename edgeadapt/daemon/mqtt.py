@@ -94,7 +94,7 @@ class MqttPublisher:
         )
 
     async def _serve(self, client: aiomqtt.Client) -> None:
-        with self._hub.subscribed(Subscription(sensor=None, rate_hz=0)) as events:
+        with self._hub.subscribed(Subscription(None, rate_hz=0, is_client=False)) as events:
             try:
                 await self._announce(client)
                 availability: dict[str, str] = {}

@@ -13,8 +13,6 @@ from edgeadapt.tracking.records import EstimatesServed
 from edgeadapt.tracking.samples import SampleBlock
 
 STALE_AFTER_S = 1.5
-# Slower than this, each window spans so much more time that the models' errors are unknown.
-MIN_SHARE_OF_STATED_RATE = 0.4
 
 
 def unix_time(monotonic_s: float) -> float:
@@ -30,16 +28,14 @@ class Readings:
         self._life = life
         self._source = source
         self._simulated = simulated
-        self._stated_rate_hz = next(iter(life.estimators.values())).signal.rate_hz
 
     @property
     def is_silent(self) -> bool:
         return self.block is None or time.monotonic() - self.block.arrival_s > STALE_AFTER_S
 
     @property
-    def is_too_slow(self) -> bool:
-        rate_hz = self._source.status.measured_rate_hz or math.inf
-        return rate_hz < MIN_SHARE_OF_STATED_RATE * self._stated_rate_hz and not self.is_silent
+    def has_wrong_rate(self) -> bool:
+        return self._source.status.has_wrong_rate and not self.is_silent
 
     def of_kind(self, kind: Kind, row: int = -1) -> Reading:
         return self.angle(row) if kind == "angle" else self.activity(row)
@@ -97,7 +93,7 @@ class Readings:
         life = self._life
         if self.is_silent:
             return "silent", None
-        if self.is_too_slow:
+        if self.has_wrong_rate:
             return "wrong_rate", None
         if in_force := life.in_force(kind):
             served = self.served.get(kind)

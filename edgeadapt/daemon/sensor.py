@@ -81,9 +81,12 @@ class Sensor:
 
     def take(self, block: SampleBlock) -> None:
         started_s = time.perf_counter()
-        self.calibrator.conclude()
         self.readings.block = block
-        self.life.take(block)
+        if self.source.status.has_wrong_rate:
+            self.life.take_unusable(block, self._wrong_rate_reason())
+        else:
+            self.calibrator.conclude()
+            self.life.take(block)
         self.calibrator.poke()
         if self.readings.served:
             self._resources.note_estimate(time.perf_counter() - started_s)
@@ -99,7 +102,7 @@ class Sensor:
         else:
             self.life.save_trackers()
         await self._check_taught()
-        if auto_calibrate and not self.readings.is_silent and not self.readings.is_too_slow:
+        if auto_calibrate and not self.readings.is_silent:
             kinds = [
                 kind
                 for kind, estimator in self.life.estimators.items()
@@ -127,8 +130,8 @@ class Sensor:
         """For a kind of model that the sensor has, as `Daemon.sensor` checks."""
         kind = kind or request.kind or next(iter(self.life.estimators))
         estimator = self.life.estimators[kind]
-        if self.readings.is_too_slow:
-            raise EdgeAdaptError(f"{self.name} is far too slow. {self.source.status.detail}")
+        if self.readings.has_wrong_rate:
+            raise EdgeAdaptError(self._wrong_rate_reason())
         whose = wearer or self.life.wearer
         if estimator.needs_examples and request == Request() and not await self._has_taught(whose):
             raise EdgeAdaptError(
@@ -141,6 +144,17 @@ class Sensor:
         status = describe_attempt(self.name, attempt, is_silent=self.readings.is_silent)
         self._hub.publish({"type": "calibration", **status})
         return status
+
+    async def undo(self, kind: Kind | None) -> CalibrationStatus:
+        """Returns the calibration that is in force again."""
+        number = self.life.restorable_id(kind)
+        stored = await asyncio.to_thread(self._recorder.calibration, number)
+        if stored is None:
+            raise EdgeAdaptError(
+                f"Calibration {number} cannot be read from the store. Calibrate again instead."
+            )
+        self.life.undo(stored, time.monotonic())
+        return describe_ended(stored)
 
     def attempt_status(self) -> CalibrationStatus | None:
         if self.life.attempt is None:
@@ -205,6 +219,9 @@ class Sensor:
             "values": block.values[row].tolist(),
         }
 
+    def _wrong_rate_reason(self) -> str:
+        return f"{self.name} sends at the wrong rate. {self.source.status.detail}"
+
     def _on_link(self) -> None:
         link = self.source.status
         self.note_event("link", {"state": link.state, "detail": link.detail})
@@ -228,4 +245,4 @@ class Sensor:
             self.readings.is_taught = await self._has_taught(wearer)
 
     async def _has_taught(self, wearer: str | None) -> bool:
-        return bool(await asyncio.to_thread(self._recorder.examples, self.name, wearer))
+        return await asyncio.to_thread(self._recorder.has_examples, self.name, wearer)

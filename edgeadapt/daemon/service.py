@@ -10,6 +10,7 @@ from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.describe import describe_ended
 from edgeadapt.daemon.hub import Hub
 from edgeadapt.daemon.sensor import Sensor, load_estimators
+from edgeadapt.daemon.simulated_wearer import SimulatedWearer
 from edgeadapt.daemon.supervision import keep_running
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.formats.model_file import Kind
@@ -44,6 +45,12 @@ class Daemon:
                 )
                 for each, bound in zip(config.sensors, estimators, strict=True)
             }
+            self.recorder.end_unattached_wearings()
+            self.simulated_wearers = {
+                name: SimulatedWearer(sensor, self.hub)
+                for name, sensor in self.sensors.items()
+                if sensor.config.is_simulated
+            }
             self.mqtt = None
             if config.mqtt:
                 from edgeadapt.daemon.mqtt import MqttPublisher
@@ -66,6 +73,8 @@ class Daemon:
                 tasks.create_task(keep_running(f"The link to {name}", sensor.run_link))
                 tasks.create_task(keep_running(f"Calibrating {name}", sensor.calibrator.run))
                 tasks.create_task(keep_running(f"Tending {name}", partial(self._tend, sensor)))
+            for name, wearer in self.simulated_wearers.items():
+                tasks.create_task(keep_running(f"The simulated wearer of {name}", wearer.run))
 
     def close(self) -> None:
         for sensor in self.sensors.values():
@@ -137,7 +146,7 @@ class Daemon:
                 "size_mb": store.size_mb,
                 "unrecorded_samples": store.unrecorded_samples,
             },
-            "stream_clients": len(self.hub.subscriptions),
+            "stream_clients": self.hub.client_count,
             "mqtt": self.mqtt.state if self.mqtt else None,
         }
 

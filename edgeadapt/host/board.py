@@ -1,6 +1,6 @@
 """Which computer this is, and what the daemon may use of it.
 
-Only the standard library is imported: NumPy reads its thread count once, as it loads.
+NumPy is not imported: it reads its thread count once, as it loads.
 """
 
 import os
@@ -8,7 +8,8 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-BYTES_PER_MB = 2**20  # As systemd and `free -m` count.
+from edgeadapt.messages import BYTES_PER_MB
+
 SMALL_BOARD_MB = 600  # A 512 MB board has about 230 MB to spare.
 SMALL_BUDGET_MB = 150
 LARGE_BUDGET_MB = 400

@@ -8,7 +8,8 @@ from pathlib import Path
 
 import psutil
 
-from edgeadapt.host.board import BYTES_PER_MB, read_kernel_size_mb
+from edgeadapt.host.board import read_kernel_size_mb
+from edgeadapt.messages import BYTES_PER_MB
 
 _MEMORY_POLL_S = 0.01
 

@@ -10,6 +10,7 @@ from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.frame_config import TextFrame
 from edgeadapt.sensors.frames import Decoder, Sample
 from edgeadapt.sensors.link import Inbox, Link, LinkError
+from edgeadapt.sensors.rate_check import RateCheck
 from edgeadapt.sensors.status import LinkReporter, SourceStatus, log
 from edgeadapt.sensors.text_frames import TextDecoder
 from edgeadapt.tracking.samples import SampleBlock
@@ -20,7 +21,6 @@ _RETRY_S = (0.01, 1.0)
 _BACKLOG_S = 0.1
 # Each block has a fixed cost downstream, so a burst goes as one, and a fast sensor in 20 ms pieces.
 _BURST_S, _FAST_BLOCK_S, _FAST_RATE_HZ = 0.002, 0.02, 100
-_RATE_TOLERANCE = 1.25
 
 
 def decoder_for(config: SensorConfig) -> Decoder:
@@ -38,7 +38,7 @@ class LinkSource:
         self._link = link
         self._decoder = decoder_for(config)
         self._clock = SampleClock(config.rate_hz, self._decoder.counter_modulus, first_seq)
-        self._rate_advice = ""
+        self._rate_check = RateCheck(config.rate_hz)
 
     async def run(
         self, deliver: Callable[[SampleBlock], None], on_link: Callable[[], None]
@@ -87,7 +87,7 @@ class LinkSource:
                 self.status.reconnects += is_new and self.status.samples > 0
                 heard_s, is_new, unread = time.monotonic(), False, False
                 blocks = self._stamp(samples, inbox.arrival_s)
-                reporter.report("streaming", self._rate_advice)
+                reporter.report("streaming", self._rate_check.complaint)
                 for block in blocks:
                     deliver(block)
             if inbox.loss:
@@ -121,12 +121,6 @@ class LinkSource:
         status.samples += len(samples)
         status.lost_samples = self._clock.lost_samples
         status.measured_rate_hz = rate_hz
-        ratio = rate_hz / self._config.rate_hz if rate_hz else 1.0
-        if max(ratio, 1 / ratio) <= _RATE_TOLERANCE:
-            self._rate_advice = ""
-        elif not self._rate_advice:
-            self._rate_advice = (
-                f"It sends about {rate_hz:.0f} samples a second, but rate_hz is "
-                f"{self._config.rate_hz:g}. Correct rate_hz, or the sensor's rate or baud rate."
-            )
+        self._rate_check.note(rate_hz, arrival_s)
+        status.has_wrong_rate = bool(self._rate_check.complaint)
         return blocks

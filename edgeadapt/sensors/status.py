@@ -20,6 +20,7 @@ class SourceStatus:
     detail: str = ""
     """The cause and the remedy. Empty while all is well."""
     measured_rate_hz: float | None = None
+    has_wrong_rate: bool = False
     samples: int = 0
     lost_samples: int = 0
     bad_frames: int = 0

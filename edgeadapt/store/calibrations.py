@@ -86,16 +86,15 @@ def read_examples(db: Database, calibration_id: int) -> Sequence[Example]:
     )
 
 
-def latest_examples(
-    db: Database, sensor: str, wearer: str | None, also_undone: set[int]
-) -> Sequence[Example]:
+def latest_teaching_id(db: Database, sensor: str, wearer: str | None, also_undone: set[int]) -> int:
+    """The calibration that holds the wearer's examples, or 0."""
     rows = db.execute(
         """SELECT calibrations.id FROM calibrations JOIN wearings ON wearings.id = wearing_id
         WHERE sensor = ? AND wearer IS ? AND outcome = 'accepted' AND NOT undone
             AND calibrations.id IN (SELECT calibration_id FROM examples)""",
         (sensor, wearer),
     )
-    return read_examples(db, max({row["id"] for row in rows} - also_undone, default=0))
+    return max({row["id"] for row in rows} - also_undone, default=0)
 
 
 def _encode_arrays(calibration: Calibration) -> bytes:

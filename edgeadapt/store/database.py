@@ -10,6 +10,7 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.store.schema import APPLICATION_ID, FORMAT_VERSION, SCHEMA
 
 Database = sqlite3.Connection
@@ -113,7 +114,7 @@ def size_mb(path: Path) -> float:
             total += Path(f"{path}{suffix}").stat().st_size
         except OSError:
             continue
-    return total / 1e6
+    return total / BYTES_PER_MB
 
 
 @contextmanager

@@ -15,12 +15,12 @@ from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.store import database
 from edgeadapt.store.backlog import Backlog
 from edgeadapt.store.batch import Batch, Bulk
-from edgeadapt.store.calibrations import latest_examples, read_calibration
+from edgeadapt.store.calibrations import latest_teaching_id, read_calibration, read_examples
 from edgeadapt.store.clock import ClockReading, read_clock
 from edgeadapt.store.counters import add_to_counter, read_counters, seq_counter, set_counter
 from edgeadapt.store.database import Database, reading, scalar
 from edgeadapt.store.encoding import encode_signal
-from edgeadapt.store.resume import resume_wearing
+from edgeadapt.store.resume import close_all_but, resume_wearing
 from edgeadapt.store.selection import LARGEST_ID
 from edgeadapt.store.settings import StoreSettings
 from edgeadapt.store.wearings import wearing_ids
@@ -104,6 +104,11 @@ class Recorder:
                 return self._counter(seq_counter(sensor), _FASTEST_RATE_HZ), wearing
             return self._counter(seq_counter(sensor), _FASTEST_RATE_HZ), None
 
+    def end_unattached_wearings(self) -> None:
+        """Those of sensors that have left the config. Call it once all the others are attached."""
+        with self._turn(), suppress(*DISK_FAULTS), self._writer.transaction() as db:
+            close_all_but(db, self._sources)
+
     def record(self, record: Record) -> None:
         """Never blocks or raises."""
         queued = len(self._queue)
@@ -121,15 +126,15 @@ class Recorder:
 
     def examples(self, sensor: str, wearer: str | None) -> Sequence[Example]:
         """The latest set taught on this sensor by this wearer, and not undone. Blocks."""
-        self.flush()
-        stored: Sequence[Example] = ()
-        stored_ids: set[int] = set()
-        with suppress(EdgeAdaptError), reading(self.state_dir) as db:
-            stored, stored_ids = (
-                latest_examples(db, sensor, wearer, self._backlog.undone_ids),
-                wearing_ids(db, sensor, wearer),
-            )
-        return self._backlog.examples(sensor, wearer, stored_ids) or stored
+        unstored, teaching_id = self._teaching(sensor, wearer)
+        if teaching_id and not unstored:
+            with suppress(EdgeAdaptError), reading(self.state_dir) as db:
+                return read_examples(db, teaching_id)
+        return unstored
+
+    def has_examples(self, sensor: str, wearer: str | None) -> bool:
+        """Blocks, but reads none of them."""
+        return any(self._teaching(sensor, wearer))
 
     def calibration(self, calibration_id: int) -> CalibrationEnded | None:
         """Blocks. For one from an earlier boot, `time_s` is negative."""
@@ -167,6 +172,15 @@ class Recorder:
                 self._commit(final=True)
                 self._last_ids = {}
                 self._writer.close()
+
+    def _teaching(self, sensor: str, wearer: str | None) -> tuple[Sequence[Example], int]:
+        """The examples that wait for the disk, and the calibration that holds the stored ones."""
+        self.flush()
+        teaching_id, stored_ids = 0, set[int]()
+        with suppress(EdgeAdaptError), reading(self.state_dir) as db:
+            teaching_id = latest_teaching_id(db, sensor, wearer, self._backlog.undone_ids)
+            stored_ids = wearing_ids(db, sensor, wearer)
+        return self._backlog.examples(sensor, wearer, stored_ids), teaching_id
 
     def _run(self) -> None:
         while not self._stopping.is_set():

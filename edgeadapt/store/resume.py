@@ -1,6 +1,7 @@
 """Which wearings a restarted daemon may carry on."""
 
 import zlib
+from collections.abc import Collection
 
 from edgeadapt.store.calibrations import read_calibration
 from edgeadapt.store.counters import origin_counter, read_counter, set_counter
@@ -15,6 +16,14 @@ def close_abandoned(db: Database, boot_s: float, monotonic_s: float) -> None:
         """UPDATE wearings SET end_reason = iif(end_s < ?1, 'restart', 'silence')
         WHERE end_reason IS NULL AND end_s < max(?1, ?2)""",
         (boot_s, boot_s + monotonic_s - SILENCE_ENDS_WEARING_S),
+    )
+
+
+def close_all_but(db: Database, sensors: Collection[str]) -> None:
+    db.execute(
+        f"""UPDATE wearings SET end_reason = 'restart' WHERE end_reason IS NULL AND source_id IN
+        (SELECT id FROM sources WHERE sensor NOT IN ({", ".join("?" * len(sensors))}))""",
+        tuple(sensors),
     )
 
 

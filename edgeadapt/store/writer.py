@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.store import database
 from edgeadapt.store.clock import ClockReading
 from edgeadapt.store.counters import RAW_BYTES, add_to_counter, read_counter
@@ -101,7 +102,7 @@ class Writer:
 
 def make_room(db: Database, settings: StoreSettings) -> bool:
     """Whether raw samples may be stored, after dropping the oldest if that was chosen."""
-    excess = read_counter(db, RAW_BYTES) - settings.raw_cap_mb * 1e6
+    excess = read_counter(db, RAW_BYTES) - settings.raw_cap_mb * BYTES_PER_MB
     if excess < 0 or settings.at_cap == "stop":
         return excess < 0
     oldest = db.execute(

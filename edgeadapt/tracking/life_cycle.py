@@ -89,6 +89,15 @@ class LifeCycle:
             self._next_look_s = block.last_time_s + LOOK_FOR_RETURN_EVERY_S
             self._look_for_return()
 
+    def take_unusable(self, block: SampleBlock, reason: str) -> None:
+        """Samples that no model may read. They are recorded, but otherwise count as silence."""
+        self.give_up("refused", reason, block.last_time_s)
+        self._emit(records.SamplesSeen(self.sensor, block, self.wearing_id))
+        for recent in self._recent.values():
+            recent.clear()
+        for in_force in self.wearing.all_in_force() if self.wearing else ():
+            in_force.idle_since_s = in_force.idle_since_s or block.first_time_s
+
     def notice_silence(self, now_s: float) -> None:
         heard_s = float("-inf") if self.last_sample_s is None else self.last_sample_s
         if now_s - heard_s > records.SILENCE_ENDS_WEARING_S:
@@ -171,14 +180,18 @@ class LifeCycle:
         wearing_id = None if self._is_for_another_wearer(attempt) else self.wearing_id
         self._emit(attempt.ended(self.sensor, wearing_id, outcome, reason, now_s, cost or {}))
 
-    def undo(self, kind: Kind | None, now_s: float) -> records.CalibrationEnded:
-        """Returns the calibration that is in force again."""
+    def restorable_id(self, kind: Kind | None) -> int:
+        """The calibration to fetch from the store for `undo`."""
         if self.wearing is None:
             raise EdgeAdaptError(f"{self.sensor} has no open wearing, so there is nothing to undo.")
-        dropped, restored = self.wearing.undo(kind)
-        dropped_id = dropped.record.calibration_id
+        return self.wearing.restorable(kind).calibration_id
+
+    def undo(self, stored: records.CalibrationEnded, now_s: float) -> None:
+        if self.restorable_id(stored.kind) != stored.calibration_id:
+            raise Busy(f"The calibration of {self.sensor} has just changed. Check it, and retry.")
+        assert self.wearing is not None
+        dropped_id = self.wearing.restore(stored).record.calibration_id
         self._emit(records.CalibrationUndone(self.sensor, dropped_id, self.wearing.id, now_s))
-        return restored.record
 
     def end_wearing(self, reason: records.EndReason, time_s: float | None = None) -> None:
         wearing, self.wearing = self.wearing, None

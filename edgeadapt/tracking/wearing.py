@@ -1,6 +1,6 @@
 """An open wearing: its calibrations, and the trackers that serve them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from edgeadapt.errors import EdgeAdaptError
@@ -25,7 +25,7 @@ _VELOCITY = COLUMNS["angle"].index("velocity_deg_s")
 
 @dataclass
 class InForce:
-    """An accepted calibration with its tracker. A replaced one lies idle, for `undo`."""
+    """An accepted calibration with its tracker."""
 
     record: CalibrationEnded
     calibration: Calibration
@@ -52,6 +52,16 @@ class InForce:
         return estimates
 
 
+@dataclass(frozen=True, slots=True)
+class Replaced:
+    """What `undo` needs besides the calibration itself, whose megabytes are left to the store."""
+
+    calibration_id: int
+    snapshot: Json
+    idle_since_s: float
+    unusable_channels: dict[str, str]
+
+
 @dataclass
 class Wearing:
     id: int
@@ -59,7 +69,8 @@ class Wearing:
     started_s: float
     repetitions: int = 0
     last_repetition: Json = field(default_factory=dict)
-    _stacks: dict[Kind, list[InForce]] = field(default_factory=dict)
+    _in_force: dict[Kind, InForce] = field(default_factory=dict)
+    _replaced: dict[Kind, list[Replaced]] = field(default_factory=dict)
 
     @property
     def unusable_channels(self) -> dict[str, str]:
@@ -78,26 +89,46 @@ class Wearing:
             noticed_by.unusable_channels[details["channel"]] = details["reason"]
 
     def in_force(self, kind: Kind) -> InForce | None:
-        return self._stacks[kind][-1] if kind in self._stacks else None
+        return self._in_force.get(kind)
 
-    def all_in_force(self) -> Iterator[InForce]:
-        return (stack[-1] for stack in self._stacks.values())
+    def all_in_force(self) -> Iterable[InForce]:
+        return self._in_force.values()
 
     def put_in_force(self, accepted: InForce, now_s: float) -> None:
-        stack = self._stacks.setdefault(accepted.record.kind, [])
-        if stack and stack[-1].idle_since_s is None:
-            stack[-1].idle_since_s = now_s
-        stack[:] = [*stack[-MAX_UNDO:], accepted]
+        kind = accepted.record.kind
+        if earlier := self._in_force.get(kind):
+            replaced = Replaced(
+                earlier.record.calibration_id,
+                earlier.tracker.snapshot(),
+                earlier.idle_since_s or now_s,
+                earlier.unusable_channels,
+            )
+            self._replaced[kind] = [*self._replaced.get(kind, ()), replaced][-MAX_UNDO:]
+        self._in_force[kind] = accepted
 
-    def undo(self, kind: Kind | None) -> tuple[InForce, InForce]:
-        """Drop the latest calibration, of one kind or of any. Returns it, and the one restored."""
-        stacks = [stack for each, stack in self._stacks.items() if kind in (None, each)]
-        stack = max(stacks, key=lambda stack: stack[-1].record.calibration_id, default=[])
-        if len(stack) < 2:
+    def restorable(self, kind: Kind | None) -> Replaced:
+        """The one before the latest calibration, of one kind or of any."""
+        records = [each.record for each in self.all_in_force() if kind in (None, each.record.kind)]
+        latest = max(records, key=lambda record: record.calibration_id, default=None)
+        if latest is None or not self._replaced.get(latest.kind):
             raise EdgeAdaptError(
                 "This wearing has no earlier calibration to restore. Calibrate again instead."
             )
-        return stack.pop(), stack[-1]
+        return self._replaced[latest.kind][-1]
+
+    def restore(self, stored: CalibrationEnded) -> InForce:
+        """Put the `restorable` calibration in force. Returns the one that it displaces."""
+        assert stored.calibration is not None
+        dropped, replaced = self._in_force[stored.kind], self._replaced[stored.kind].pop()
+        self._in_force[stored.kind] = InForce(
+            stored,
+            stored.calibration,
+            dropped.estimator.track(stored.calibration, replaced.snapshot),
+            dropped.estimator,
+            replaced.idle_since_s,
+            replaced.unusable_channels,
+        )
+        return dropped
 
 
 def _on_measured_time(estimates: Estimates, slowness: float) -> Estimates:

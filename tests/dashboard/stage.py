@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from edgeadapt.api.server import running
 from edgeadapt.client import Client
 from edgeadapt.daemon.config import DaemonConfig
-from edgeadapt.daemon.demo_wearer import SimulatedWearer
+from edgeadapt.daemon.simulated_wearer import SimulatedWearer
 
 PAD = {"name": "pad", "simulated": "pad"}
 IMU = {"name": "imu", "simulated": "imu"}
@@ -48,13 +48,8 @@ def staged(state_dir, *sensors, **http):
 
 
 async def _run(config, ready):
-    async with running(config) as (daemon, url), asyncio.TaskGroup() as tasks:
-        wearers = {
-            name: SimulatedWearer(sensor, daemon.hub)
-            for name, sensor in daemon.sensors.items()
-            if sensor.config.simulated
-        }
-        acting = [tasks.create_task(wearer.run()) for wearer in wearers.values()]
+    async with running(config) as (daemon, url):
+        wearers = daemon.simulated_wearers
         client = Client(url, config.http.read_token())
         stage = Stage(url, client, wearers, asyncio.get_running_loop())
         ready.set_result(stage)
@@ -64,5 +59,3 @@ async def _run(config, ready):
                 is_prompted = attempt and attempt.state == "collecting"
                 wearer.body.speed = stage.prompted_speed if is_prompted else stage.idle_speed
             await asyncio.sleep(0.02)
-        for task in acting:
-            task.cancel()

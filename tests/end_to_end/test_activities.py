@@ -82,7 +82,10 @@ class Wearer:
 @contextmanager
 def wearing(folder, sensor, encode, rate_hz, first_row, **wiring):
     config = {"sensors": [{"name": "s", "serial": str(folder / "port"), **sensor}]}
-    with PtyBoard(folder / "port", **wiring) as board, serving(folder, config=config) as daemon:
+    with (
+        PtyBoard(folder / "port", **wiring) as board,
+        serving(folder, config=config, hurried=True) as daemon,
+    ):
         wearer = Wearer(daemon, board, encode, rate_hz)
         wearer.play(np.tile(first_row, (10, 1)), 50)
         wait_for(lambda: daemon.client.activity()["seq"])

@@ -6,9 +6,11 @@ import socket
 
 import pytest
 
+from edgeadapt.errors import EdgeAdaptError
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import serving, wait_for
 from tests.support.pad_table import bending, replaying
+from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import pad_frames
 
 
@@ -32,6 +34,9 @@ def test_a_full_disk_stops_recording_but_not_calibrations_or_readings(tmp_path):
         assert daemon.calibrate()["state"] == "accepted"
         wearing = daemon.client.angle()["wearing"]
         assert daemon.client.angle()["flexion_deg"] is not None
+        first = daemon.client.angle()["calibration"]
+        assert daemon.calibrate()["state"] == "accepted"
+        assert daemon.client.undo()["id"] == first
         assert "NOT RECORDING" in daemon.cli("status").stdout
 
         resource.prlimit(daemon.process.pid, resource.RLIMIT_FSIZE, limits)
@@ -45,10 +50,21 @@ def test_the_angle_is_null_while_bluetoothd_is_dead_and_the_wearing_goes_on(tmp_
     with PrivateBluetooth() as bluetooth:
         pad = bluetooth.add_device("pad")
         pad.stream(frames, 200)
-        with serving(tmp_path, env={"DBUS_SYSTEM_BUS_ADDRESS": bluetooth.address}) as daemon:
+        with serving(
+            tmp_path, env={"DBUS_SYSTEM_BUS_ADDRESS": bluetooth.address}, hurried=True
+        ) as daemon:
             before = daemon.wait_for_state("ok")
             bluetooth.kill_bluetoothd()
             assert daemon.wait_for_state("silent")["flexion_deg"] is None
             bluetooth.start_bluetoothd()
             pad.stream(frames, 200)
             assert daemon.wait_for_state("ok")["calibration"] == before["calibration"]
+
+
+def test_a_sensor_at_the_wrong_rate_gives_null_with_the_remedy(tmp_path):
+    config = {"sensors": [{"name": "pad", "preset": "pad", "serial": str(tmp_path / "port")}]}
+    with PtyBoard(tmp_path / "port") as board, serving(tmp_path, config=config) as daemon:
+        board.stream(pad_frames(bending(300)[0]), 200)
+        assert daemon.wait_for_state("wrong_rate")["flexion_deg"] is None
+        with pytest.raises(EdgeAdaptError, match=r"but rate_hz is 50\. Correct rate_hz"):
+            daemon.client.calibrate()

@@ -92,7 +92,7 @@ def test_a_restart_and_a_dropout_keep_the_wearing_and_lose_nothing(tmp_path):
     frames = pad_frames(bending(900)[0])
     config = {"sensors": [over_serial(tmp_path / "port")]}
     with PtyBoard(tmp_path / "port") as board:
-        with serving(tmp_path, config=config) as daemon:
+        with serving(tmp_path, config=config, hurried=True) as daemon:
             board.stream(frames[:20_000], FAST_HZ)
             before = daemon.wait_for_state("ok")
             board.stop()
@@ -101,7 +101,7 @@ def test_a_restart_and_a_dropout_keep_the_wearing_and_lose_nothing(tmp_path):
         with closing(sqlite3.connect(daemon.state_dir / "edgeadapt.db")) as store:
             assert store.execute("SELECT sum(rows) FROM samples").fetchone() == (silent["seq"] + 1,)
 
-        with serving(tmp_path, config=config) as daemon:
+        with serving(tmp_path, config=config, hurried=True) as daemon:
             board.stream(frames[20_000:], FAST_HZ)
             after = daemon.wait_for_state("ok")
     assert (after["wearing"], after["calibration"]) == (before["wearing"], before["calibration"])

@@ -113,6 +113,7 @@ def test_it_outlives_a_late_start_and_a_restart_of_the_broker(broker, tmp_path):
             broker.start()
             with broker.listening() as heard:
                 on(heard, "lab/pi-2/imu/activity")
+                assert daemon.client.status()["stream_clients"] == 0
                 assert on(heard, "lab/pi-2/status")[-1].text == "online"
                 assert on(heard, "lab/pi-2/imu/availability")[-1].text == "online"
                 assert any(message.topic.startswith("homeassistant/") for message in heard)

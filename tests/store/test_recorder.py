@@ -1,4 +1,6 @@
 import stat
+import time
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -6,9 +8,11 @@ import pytest
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store import recorder as recorder_module
 from edgeadapt.store.database import reading
+from edgeadapt.store.recorder import Recorder
+from edgeadapt.store.settings import StoreSettings
 from edgeadapt.store.wearers import assign_wearer
 from edgeadapt.tracking.estimator import Example
-from edgeadapt.tracking.records import TrackerSnapshot
+from edgeadapt.tracking.records import TrackerSnapshot, WearingOpened
 from edgeadapt.tracking.samples import Signal
 from tests.store.reading import exported, history, seqs, wearings
 from tests.support.daemon import wait_for
@@ -106,6 +110,8 @@ def test_examples_are_the_latest_set_not_undone_of_that_wearer_and_sensor(pad, r
     pad.undo(latest)
     assert labels(recorder, "ana") == ["old"]
     assert (recorder.examples("pad", "ana")[0].rows == 0.1).all()
+    assert recorder.has_examples("pad", "ana")
+    assert not recorder.has_examples("pad", "ben")
     assert labels(recorder, "ana", "imu") == labels(recorder, "ben") == labels(recorder, None) == []
 
 
@@ -176,3 +182,16 @@ def test_the_queue_is_bounded_but_keeps_room_for_wearings(start, clock, monkeypa
     assert seqs(recorder) == list(range(10))
     assert wearings(recorder)[0].wearer == "ana"
     assert recorder.status.unrecorded_samples == 40
+
+
+def test_a_wearing_ends_when_its_sensor_leaves_the_config(tmp_path):
+    with closing(Recorder(tmp_path, StoreSettings())) as recorder:
+        for number, name in enumerate(("gone", "kept"), start=1):
+            recorder.attach(name, Signal(("r1",), 50), simulated=False)
+            recorder.record(WearingOpened(name, number, None, 0, time.monotonic()))
+    with closing(Recorder(tmp_path, StoreSettings())) as recorder:
+        recorder.attach("kept", Signal(("r1",), 50), simulated=False)
+        recorder.end_unattached_wearings()
+    with reading(tmp_path) as db:
+        reasons = [row[0] for row in db.execute("SELECT end_reason FROM wearings ORDER BY id")]
+    assert reasons == ["restart", None]

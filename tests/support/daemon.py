@@ -14,6 +14,7 @@ import yaml
 from edgeadapt.client import Client
 
 COMMAND = [sys.executable, "-m", "edgeadapt"]
+HURRIED = [sys.executable, str(Path(__file__).with_name("hurried.py"))]
 # So that nothing here can reach the machine's own Bluetooth, or another daemon.
 ISOLATED = {"DBUS_SYSTEM_BUS_ADDRESS": "unix:path=/nonexistent", "EDGEADAPT_TOKEN": ""}
 
@@ -70,8 +71,11 @@ class RunningDaemon:
 
 
 @contextmanager
-def serving(folder, *flags, config=None, env=None, token=None):
-    """`edgeadapt serve` on a free port. `config` is a dict. State is kept in folder/state."""
+def serving(folder, *flags, config=None, env=None, token=None, hurried=False):
+    """`edgeadapt serve` on a free port. `config` is a dict. State is kept in folder/state.
+
+    `hurried` lets a stand-in sensor send faster than its `rate_hz`.
+    """
     folder.mkdir(parents=True, exist_ok=True)
     state_dir, log_path = folder / "state", folder / "daemon.log"
     arguments = ["serve", "--port", 0, "--state-dir", state_dir, *flags]
@@ -80,7 +84,7 @@ def serving(folder, *flags, config=None, env=None, token=None):
         arguments += ["--config", folder / "config.yaml"]
     with log_path.open("w") as log:
         process = subprocess.Popen(
-            [*COMMAND, *map(str, arguments)],
+            [*(HURRIED if hurried else COMMAND), *map(str, arguments)],
             env=os.environ | ISOLATED | (env or {}),
             stdout=log,
             stderr=log,

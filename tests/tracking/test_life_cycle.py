@@ -95,6 +95,14 @@ class Bench:
         self.send(values)
         return self.compute()
 
+    def stored(self, number):
+        return next(
+            each for each in self.of(records.CalibrationEnded) if each.calibration_id == number
+        )
+
+    def undo(self):
+        self.life.undo(self.stored(self.life.restorable_id(None)), self.now_s)
+
     def begins_by_itself(self, kind):
         self.life.maybe_begin_automatic([kind], self.now_s)
         return self.life.attempt is not None
@@ -173,17 +181,36 @@ def test_recalibrating_stays_in_the_wearing_and_can_be_undone(worn):
     wearing = worn.life.wearing
     worn.calibrate(705 + BENDS)
     assert (worn.life.wearing, worn.angle_for(710)) == (wearing, 5)
-    worn.life.undo(None, worn.now_s)
+    worn.undo()
     assert worn.angle_for(710) == 10
     with pytest.raises(EdgeAdaptError, match="no earlier calibration"):
-        worn.life.undo(None, worn.now_s)
+        worn.undo()
+
+
+def test_an_undo_that_another_calibration_overtook_changes_nothing(worn):
+    worn.calibrate(705 + BENDS)
+    fetched = worn.stored(worn.life.restorable_id(None))
+    worn.calibrate(708 + BENDS)
+    with pytest.raises(Busy):
+        worn.life.undo(fetched, worn.now_s)
+    assert worn.angle_for(710) == 2
+
+
+def test_unusable_samples_are_recorded_but_feed_no_estimate_or_calibration(worn):
+    worn.life.begin_guided("angle", Request(), None, worn.now_s)
+    worn.records.clear()
+    block = SampleBlock(BENDS[:, None], worn.seq, worn.now_s, 0.01, worn.now_s)
+    worn.life.take_unusable(block, "Too fast.")
+    ended, seen = worn.records
+    assert (ended.outcome, ended.verdict, seen.block) == ("refused", "Too fast.", block)
+    assert worn.angle_for(710) == 10
 
 
 def test_unusable_channels_are_those_of_the_calibration_in_force(worn):
     worn.send([STUCK])
     worn.calibrate(705 + BENDS)
     assert worn.life.wearing.unusable_channels == {}
-    worn.life.undo(None, worn.now_s)
+    worn.undo()
     assert worn.life.wearing.unusable_channels == {"r": "stuck"}
 
 

@@ -1,12 +1,9 @@
 """Starting, following, cancelling and undoing calibrations."""
 
-import time
-
 from fastapi import APIRouter, Response
 
 from edgeadapt.api.context import DaemonDep
 from edgeadapt.api.schemas import CalibrationRequest, RowId, Target
-from edgeadapt.daemon.describe import describe_ended
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import EdgeAdaptError
@@ -39,8 +36,7 @@ async def recent_calibrations(daemon: DaemonDep) -> list[CalibrationStatus]:
 async def undo_calibration(daemon: DaemonDep, body: Target | None = None) -> CalibrationStatus:
     """Drop the open wearing's latest calibration. Gives the one that is in force again."""
     body = body or Target.model_validate({})
-    sensor = _only_sensor(daemon, body.sensor, body.kind)
-    return describe_ended(sensor.life.undo(body.kind, time.monotonic()))
+    return await _only_sensor(daemon, body.sensor, body.kind).undo(body.kind)
 
 
 @router.get("/{calibration_id}")

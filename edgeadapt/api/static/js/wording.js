@@ -4,7 +4,7 @@
 export const NO_VALUE = {
   offline: ["No connection", "Nothing here is live until the daemon answers."],
   silent: ["No signal", "Check that the sensor is switched on and near."],
-  wrong_rate: ["Signal too slow", "The sensor sends too few readings to trust."],
+  wrong_rate: ["Wrong rate", "The sensor does not send at the rate in its config."],
   not_worn: ["Taken off", "Once it is back on, keep moving or press Calibrate."],
   not_taught: ["Not taught yet", "Press Teach and show it your activities."],
   uncalibrated: ["Not calibrated", "Keep moving, or press Calibrate."],

@@ -7,7 +7,6 @@ from edgeadapt.daemon.hub import Hub
 from edgeadapt.daemon.readings import unix_time
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.sensors.simulated import SimulatedSource
 
 GLANCE_S = 0.03
 TURN_S = 15.0
@@ -15,6 +14,8 @@ TURN_S = 15.0
 
 class SimulatedWearer:
     def __init__(self, sensor: Sensor, hub: Hub) -> None:
+        from edgeadapt.sensors.simulated import SimulatedSource  # Real sensors need none of it.
+
         assert isinstance(sensor.source, SimulatedSource)
         self.sensor = sensor
         self.body = sensor.source
