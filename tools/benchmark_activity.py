@@ -90,12 +90,8 @@ def compare_calibrations(taught: Recording, repeats: int) -> None:
 def compare_meta_steps(taught: Recording, task_count: int) -> None:
     recipe = read_recipe("paper")
     model, pool = untrained_model([taught], recipe, 0)
-    settings, backend, rng = (
-        read_activity_settings(model),
-        TorchCpuBackend(),
-        np.random.default_rng(0),
-    )
-    runner = TaskRunner(pool, settings, objective_for(settings), backend, recipe.stages[0])
+    settings, stage, rng = read_activity_settings(model), recipe.stages[0], np.random.default_rng(0)
+    runner = TaskRunner(pool, settings, objective_for(settings), TorchCpuBackend(), stage)
     tasks = [runner.draw(index, rng) for index in range(task_count)]
     pairs = [
         [

@@ -10,11 +10,13 @@ from edgeadapt.tracking.cleaning import PAD_JUMP_COUNTS, Cleaner
 from edgeadapt.tracking.resampling import Resampler
 from edgeadapt.tracking.samples import Rows, Signal
 
-MAX_UPSAMPLING = 5
-MAX_DOWNSAMPLING = 400
+_MAX_UPSAMPLING = 5
+_MAX_DOWNSAMPLING = 400
 _LONGEST_BRIDGE_S = 0.1
-_LARGEST_READING = 1e12
+LARGEST_READING = 1e12
+"""Anything larger is a garbled frame, and counts as missing."""
 _PAD_JUMP_RATE_HZ = 30.0
+_BLOCK_ROWS = 4096
 
 
 class Conditioner:
@@ -24,10 +26,10 @@ class Conditioner:
     """
 
     def __init__(self, signal: Signal, sensor: str, rate_hz: float, units: str, columns: int):
-        if not 1 / MAX_UPSAMPLING <= signal.rate_hz / rate_hz <= MAX_DOWNSAMPLING:
+        if not 1 / _MAX_UPSAMPLING <= signal.rate_hz / rate_hz <= _MAX_DOWNSAMPLING:
             raise EdgeAdaptError(
                 f"The model works at {rate_hz:g} Hz, and can convert from "
-                f"{rate_hz / MAX_UPSAMPLING:g} to {rate_hz * MAX_DOWNSAMPLING:g} Hz, but the "
+                f"{rate_hz / _MAX_UPSAMPLING:g} to {rate_hz * _MAX_DOWNSAMPLING:g} Hz, but the "
                 f"sensor gives {signal.rate_hz:g} Hz. Check the rate, or choose another model."
             )
         self._factors = np.ones(columns)
@@ -50,24 +52,28 @@ class Conditioner:
             conditioned = self._filter.push(conditioned)
             held_back = len(conditioned) - len(sources)
             sources = np.pad(sources, (held_back, 0)) if held_back >= 0 else sources[:0]
-        conditioned[missing[sources]] = np.nan
+        conditioned[missing[sources] | np.isnan(conditioned).any(axis=1)] = np.nan
         return conditioned, sources
 
 
 def condition(rows: Rows, signal: Signal, sensor: str, rate_hz: float, units: str) -> Rows:
-    """A whole unbroken recording at once. At equal rates, row i of the result is row i."""
-    return Conditioner(signal, sensor, rate_hz, units, rows.shape[1]).push(rows)[0]
+    """A whole unbroken recording. At equal rates, row i of the result is row i."""
+    conditioner = Conditioner(signal, sensor, rate_hz, units, rows.shape[1])
+    blocks = np.array_split(rows, len(rows) // _BLOCK_ROWS + 1)
+    return np.concatenate([conditioner.push(block)[0] for block in blocks])
 
 
 class _HoleFiller:
     def __init__(self, columns: int, longest_rows: int) -> None:
         self._longest_rows = longest_rows
-        self._last = np.zeros(columns)
+        # Before a column's first reading there is nothing to hold. The filters spread this NaN as
+        # far as a made-up value would have rung.
+        self._last = np.full(columns, np.nan)
         self._age_rows = np.full(columns, longest_rows)
 
     def push(self, rows: Rows) -> tuple[Rows, NDArray[np.bool_]]:
         """The rows with every hole filled, and which of them lie too far into a hole."""
-        present = np.abs(rows) < _LARGEST_READING
+        present = np.abs(rows) < LARGEST_READING
         if present.all():
             filled, ages = rows, np.zeros(rows.shape, int)
         else:

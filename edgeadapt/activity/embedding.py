@@ -1,7 +1,7 @@
 """A model's encoder on the device: embeddings of windows, and ReplaySSL to adapt them."""
 
-from collections.abc import Mapping
-from typing import Any
+from copy import copy
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,55 +18,59 @@ from edgeadapt.activity.settings import (
     read_activity_settings,
     unusable_model,
 )
-from edgeadapt.compute.backend import Floats
+from edgeadapt.activity.windowing import in_batches
+from edgeadapt.compute.backend import Arrays, Floats
 from edgeadapt.compute.memory import available_bytes
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.model_file import ModelFile
+from edgeadapt.messages import BYTES_PER_MB
 
-_ROWS_AT_ONCE = 16_384
+# A replay that takes a weight past this has diverged.
+_LARGEST_WEIGHT = 1e3
 _BACKEND = NumpyBackend()
 
 
 class Embedder:
     """Takes conditioned windows, (windows, rows, channels), of any length that the network spans.
 
-    It never changes, so threads may share it.
+    Times `gain`, they are in the model's units. It never changes, so threads may share it.
     """
 
-    def __init__(self, model: ModelFile, adapted: Mapping[str, NDArray[Any]] | None = None) -> None:
+    def __init__(self, model: ModelFile) -> None:
         self._model = model
         self._settings = read_activity_settings(model)
         self._objective = objective_for(self._settings)
-        self._adapted = dict(adapted or {})
-        self._weights = {**model.weights, **self._adapted}
+        self.adapted_weights: Arrays = {}
+        """Those that a replay changed."""
         if not spans_a_window(self._settings):
             raise unusable_model(model, "its window is too short for its network")
         for name, shape in weight_shapes(self._settings).items():
-            weight = self._weights.get(name)
+            weight = model.weights.get(name)
             if weight is None or weight.shape != shape or weight.dtype != np.float32:
                 raise unusable_model(model, f"the weights {name!r} do not fit its settings")
 
-    def embed(self, windows: NDArray[Any]) -> Floats:
-        """(windows, features). A window's last digits may depend on how many come with it."""
-        network = self._settings.network
-        embeddings = np.empty((len(windows), self._settings.embedding_width), np.float32)
-        at_once = max(1, _ROWS_AT_ONCE // windows.shape[1])
-        for start in range(0, len(windows), at_once):
-            chosen = slice(start, start + at_once)
-            inputs = network_input(self._scaled(windows[chosen]), self._settings)
-            embeddings[chosen] = embed(_BACKEND, network, self._weights, inputs, None)
-        return embeddings
+    def with_adapted(self, weights: Arrays) -> Self:
+        adapted = copy(self)
+        adapted.adapted_weights = weights
+        return adapted
 
-    def replay(self, windows: NDArray[Any], seed: int = 0) -> "Embedder":
+    def embed(self, windows: NDArray[Any], gain: float = 1.0) -> Floats:
+        """(windows, features). A window's last digits may depend on how many come with it."""
+        weights, embeddings = {**self._model.weights, **self.adapted_weights}, []
+        for batch in in_batches(windows):
+            inputs = network_input(self._scaled(batch, gain), self._settings)
+            embeddings.append(embed(_BACKEND, self._settings.network, weights, inputs, None))
+        return np.concatenate(embeddings)
+
+    def replay(self, windows: NDArray[Any], seed: int = 0, gain: float = 1.0) -> Self:
         """The model adapted to these windows, always starting from its pre-trained weights."""
         replay, weights = self._settings.replay, self._model.weights
         if len(windows) < 2 or not replay.steps:
-            return Embedder(self._model)
-        rng = np.random.default_rng(seed)
+            return self.with_adapted({})
         count = min(len(windows), replay.max_windows)
-        spread = np.linspace(0, len(windows) - 1, count).round().astype(int)
-        batch = self._objective.batch(self._scaled(windows[spread]), rng)
+        chosen = windows[np.linspace(0, len(windows) - 1, count).round().astype(int)]
+        batch = self._objective.batch(self._scaled(chosen, gain), np.random.default_rng(seed))
         self._refuse_past_memory(
             replay_bytes(self._settings, self._objective, weights, batch, count)
         )
@@ -74,22 +78,18 @@ class Embedder:
             replayed = replay_steps(_BACKEND, self._objective, weights, batch, replay)
         heads = self._objective.head_shapes()
         adapted = {name: weight for name, weight in replayed.items() if name not in heads}
-        diverged = not all(np.abs(weight).max() < 1e3 for weight in adapted.values())
-        return Embedder(self._model, None if diverged else adapted)
+        is_sound = all(np.abs(weight).max() < _LARGEST_WEIGHT for weight in adapted.values())
+        return self.with_adapted(adapted if is_sound else {})
 
-    def adapted_weights(self) -> dict[str, NDArray[Any]]:
-        """What `Embedder(model, adapted)` needs to be this one again. Empty before a replay."""
-        return dict(self._adapted)
-
-    def _scaled(self, windows: NDArray[Any]) -> Floats:
-        return np.multiply(windows, 1 / self._settings.input_scale, dtype=np.float32, order="C")
+    def _scaled(self, windows: NDArray[Any], gain: float) -> Floats:
+        return np.multiply(windows, gain / self._settings.input_scale, dtype=np.float32, order="C")
 
     def _refuse_past_memory(self, needed_bytes: int) -> None:
         if needed_bytes > (free_bytes := available_bytes()):
             raise CalibrationRefused(
-                f"Adapting {self._model.name} takes about {needed_bytes / 1e6:.0f} MB of memory, "
-                f"and {free_bytes / 1e6:.0f} MB is available. Use a smaller model, such as a "
-                "shipped one, or free some memory."
+                f"Adapting {self._model.name} takes about {needed_bytes / BYTES_PER_MB:.0f} MB of "
+                f"memory, and {free_bytes / BYTES_PER_MB:.0f} MB is available. Use a smaller "
+                "model, such as a shipped one, or free some memory."
             )
 
 

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from edgeadapt.tracking.samples import Rows
 
-BAND_HZ = (20.0, 450.0)
+_BAND_HZ = (20.0, 450.0)
 _NOTCH_WIDTH_HZ = 4.0
 _MEMORY_S = 0.6
-_HUM_PERIOD_S = 0.1  # A whole number of cycles of both 50 and 60 Hz.
+HUM_PERIOD_S = 0.1  # A whole number of cycles of both 50 and 60 Hz.
 
 
 class EmgFilter:
@@ -21,7 +21,7 @@ class EmgFilter:
 
     def __init__(self, rate_hz: float, mains_hz: float, columns: int) -> None:
         self._taps = _design(rate_hz, mains_hz)
-        self._priming_rows = max(1, round(_HUM_PERIOD_S * rate_hz))
+        self._priming_rows = max(1, round(HUM_PERIOD_S * rate_hz))
         self._kept = np.empty((0, columns))
         self._primed = False
 
@@ -46,12 +46,12 @@ def _design(rate_hz: float, mains_hz: float) -> NDArray[np.float64]:
     def warped(frequency_hz: float) -> float:
         return np.tan(np.pi * frequency_hz / rate_hz)
 
-    low = warped(min(BAND_HZ[0], rate_hz / 10))
+    low = warped(min(_BAND_HZ[0], rate_hz / 10))
     response = s**2 / (s**2 + np.sqrt(2) * low * s + low**2)
-    if BAND_HZ[1] < rate_hz / 2:
-        high = warped(BAND_HZ[1])
+    if _BAND_HZ[1] < rate_hz / 2:
+        high = warped(_BAND_HZ[1])
         response *= high**2 / (s**2 + np.sqrt(2) * high * s + high**2)
-    hums_hz = np.arange(mains_hz, min(rate_hz / 2 - _NOTCH_WIDTH_HZ, BAND_HZ[1] + 1), mains_hz)
+    hums_hz = np.arange(mains_hz, min(rate_hz / 2 - _NOTCH_WIDTH_HZ, _BAND_HZ[1] + 1), mains_hz)
     for hum_hz in hums_hz:
         width = warped(hum_hz + _NOTCH_WIDTH_HZ / 2) - warped(hum_hz - _NOTCH_WIDTH_HZ / 2)
         response *= (s**2 + warped(hum_hz) ** 2) / (s**2 + width * s + warped(hum_hz) ** 2)

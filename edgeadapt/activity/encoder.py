@@ -33,9 +33,8 @@ def embed(
     else:
         features = encode(backend, network, weights, inputs, dropout)
     if network.pooling == "mean":
-        features = xp.sum(contextualise(backend, network, weights, features), axis=0) / len(
-            features
-        )
+        frames = contextualise(backend, network, weights, features)
+        features = xp.sum(frames, axis=0) / len(frames)
     if not network.outputs:
         return features
     outputs = dense(backend, weights, "output", features)

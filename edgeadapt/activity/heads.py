@@ -6,15 +6,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.matching import softmax, squared_distances
+from edgeadapt.activity.distances import softmax, squared_distances
 from edgeadapt.tracking.samples import Rows
 
 Head = Mapping[str, NDArray[Any]]
 
+# The share of the covariance that is replaced by the identity.
 _SHRINKAGE = 0.65
 # Keeps a feature that happened not to vary within a class from counting for everything.
 _BETWEEN_CLASS_SHARE = 0.15
 _RIDGE = 0.05
+# Regression gives scores from 0 to 1. This turns them into log probabilities.
 _SHARPNESS = 7.0
 
 _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_LEARNING_RATE = 20, 4, 0.005
@@ -29,11 +31,15 @@ def fit_discriminant(features: Rows, memberships: Rows, emphasis: Rows | float =
     residuals = features - memberships @ (memberships.T @ features / totals)
     variances = residuals.var(axis=0) + _BETWEEN_CLASS_SHARE * features.var(axis=0)
     scales = np.sqrt(variances) + 1e-4
-    whitening = _whitening(residuals / scales) * emphasis / scales[:, None]
+    residuals /= scales
+    whitening = _whitening(residuals)
+    whitening *= emphasis
+    whitening /= scales[:, None]
     support = (features - centre) @ whitening
-    distances = squared_distances(support, support)
-    reach = np.sqrt(distances.mean()) + 1e-9
-    kernel = np.exp(-np.sqrt(distances) / reach) + _RIDGE * np.eye(len(support))
+    squares = squared_distances(support, support)
+    reach = np.sqrt(squares.mean()) + 1e-9
+    kernel = _kernel_in_place(squares, reach)
+    kernel[np.diag_indices_from(kernel)] += _RIDGE
     return {
         "centre": centre,
         "whitening": (whitening / reach).astype(np.float32),
@@ -65,8 +71,15 @@ def class_scores(head: Head, features: Rows) -> Rows:
     if "weights" in head:
         return features @ head["weights"] + head["bias"]
     whitened: NDArray[Any] = (features - head["centre"]).astype(np.float32) @ head["whitening"]
-    kernel = np.exp(-np.sqrt(squared_distances(whitened, head["support"])))
-    return _SHARPNESS * kernel @ head["duals"]
+    kernel = _kernel_in_place(squared_distances(whitened, head["support"]))
+    return _SHARPNESS * (kernel @ head["duals"])
+
+
+def _kernel_in_place(squares: Rows, reach: float = 1.0) -> Rows:
+    """The Laplacian kernel, from squared distances."""
+    distances = np.sqrt(squares, out=squares)
+    distances *= -1 / reach
+    return np.exp(distances, out=distances)
 
 
 def _whitening(residuals: Rows) -> Rows:
@@ -80,4 +93,6 @@ def _whitening(residuals: Rows) -> Rows:
         variances, columns = np.linalg.eigh(residuals.T @ residuals / count)
         directions = columns.T
     excess = ((1 - _SHRINKAGE) * variances + _SHRINKAGE) ** -0.5 - _SHRINKAGE**-0.5
-    return directions.T * excess @ directions + np.eye(width) * _SHRINKAGE**-0.5
+    whitening = directions.T * excess @ directions
+    whitening[np.diag_indices(width)] += _SHRINKAGE**-0.5
+    return whitening

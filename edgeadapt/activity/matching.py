@@ -7,26 +7,13 @@ An outline is a short description of a window on a fixed physical scale; see `mo
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeadapt.activity.distances import softmax, squared_distances
 from edgeadapt.tracking.samples import Rows
 
 _CLOSEST_SHARE = 0.02
 _ROUNDS = 4
 _CENTRE_WEIGHT = 15.0
 _LEAST_FAIR_SHARE = 0.6
-
-
-def squared_distances(first: Rows, second: Rows) -> Rows:
-    lengths = (first * first).sum(axis=1)[:, None] + (second * second).sum(axis=1)
-    return np.maximum(lengths - 2 * first @ second.T, 0)
-
-
-def nearest_distances(outlines: Rows, known: Rows) -> Rows:
-    return np.sqrt(squared_distances(outlines, known).min(axis=1))
-
-
-def softmax(scores: Rows) -> Rows:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def smoothed(values: Rows) -> Rows:

@@ -11,6 +11,7 @@ _BYTES_PER_FLOAT = 4
 # Arrays of a layer's output size that one gradient holds at once.
 _COPIES_PER_LAYER = 3
 _COPIES_PER_CONTEXT_LAYER = 8
+_COPIES_OF_THE_WEIGHTS = 5
 
 
 def replay_steps(
@@ -41,10 +42,10 @@ def replay_bytes(
 ) -> int:
     """An upper estimate of the memory that `replay_steps` takes in NumPy."""
     rows, views, _ = batch["inputs"].shape
-    floats = 5 * sum(prod(weight.shape) for weight in weights.values())
+    floats = _COPIES_OF_THE_WEIGHTS * sum(prod(weight.shape) for weight in weights.values())
     network, sizes = settings.network, []
     for layer in network.layers:
-        rows = (rows - layer.taps) // layer.stride + 1
+        rows = layer.frames_from(rows)
         sizes.append(rows * views * layer.width)
     # A layer that is pooled by its maximum is never held whole.
     floats += _COPIES_PER_LAYER * sum(sizes[:-1] if network.pooling == "max" else sizes)

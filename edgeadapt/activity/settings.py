@@ -11,6 +11,7 @@ from edgeadapt.formats.settings import Settings, describe_invalid
 MAX_CHANNELS = 256
 
 Sensor = Literal["imu", "emg", "emg_envelope", "pad"]
+MUSCLE_SENSORS = ("emg", "emg_envelope")
 Transformation = Literal[
     "noise",
     "scaling",
@@ -30,6 +31,9 @@ class Layer(Settings):
     taps: Taps
     stride: Taps = 1
 
+    def frames_from(self, rows: int) -> int:
+        return max((rows - self.taps) // self.stride + 1, 0)
+
 
 class Network(Settings):
     front_end: Literal["raw", "compressed"]
@@ -46,8 +50,8 @@ class Network(Settings):
 
     def frames_from(self, rows: int) -> int:
         for layer in self.layers:
-            rows = (rows - layer.taps) // layer.stride + 1
-        return max(rows, 0)
+            rows = layer.frames_from(rows)
+        return rows
 
 
 class Variation(Settings):
@@ -104,7 +108,11 @@ class Design(Settings):
     head: Literal["discriminant", "linear"] = "discriminant"
     """`linear` is the paper's: on the embedding alone, with no placement correction."""
     features: bool = True
-    """Whether the head sees hand-made features beside the embedding."""
+    """Whether a discriminant head sees hand-made features beside the embedding."""
+
+    @property
+    def is_published_method(self) -> bool:
+        return self.head == "linear"
 
     @model_validator(mode="after")
     def _pooling_suits(self) -> Self:

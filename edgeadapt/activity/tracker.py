@@ -4,9 +4,12 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
 
 from edgeadapt.activity.conditioning import Conditioner
 from edgeadapt.activity.recogniser import Recogniser
+from edgeadapt.activity.windowing import Windows, in_batches
 from edgeadapt.tracking.estimator import (
     UNKNOWN_CLASS_INDEX,
     Estimates,
@@ -22,8 +25,7 @@ _SMOOTHING_S = (0.25, 1.0)
 # A new answer must lead by this much, so that a near tie does not flicker.
 _LEAD = 0.15
 _BRIDGED_GAP_SHARE = 0.25
-# A recording is judged this many windows at a time, which changes only float32's last digits.
-_BATCH_WINDOWS = 64
+_DEAD_BELOW_SHARE = 1e-3
 
 
 class ActivityTracker:
@@ -39,19 +41,20 @@ class ActivityTracker:
     ) -> None:
         self._recogniser, self._classes, self._columns = recogniser, classes, list(columns)
         self._new_conditioner = new_conditioner
-        self._length = recogniser.learner.settings.window_rows
-        self._window_s = self._length / rate_hz
+        self._window_rows = recogniser.learner.settings.window_rows
+        self._window_s = self._window_rows / rate_hz
         step_s = max(_SHORTEST_STEP_S, self._window_s / _STEPS_IN_A_WINDOW)
-        self._step = min(self._length, max(1, round(step_s * rate_hz)))
+        self._step_rows = min(self._window_rows, max(1, round(step_s * rate_hz)))
         smoothing_s = float(np.clip(self._window_s, *_SMOOTHING_S))
-        self._uptake = 1 - math.exp(-self._step / rate_hz / smoothing_s)
+        self._uptake = 1 - math.exp(-self._step_rows / rate_hz / smoothing_s)
         self._announced: int | None = None
         self._restart()
 
     def _restart(self) -> None:
         self._conditioner = self._new_conditioner()
         self._recent: Rows = np.empty((0, len(self._columns)))
-        self._due: int = self._length - 1
+        self._due_row: int = self._window_rows - 1
+        """The conditioned row, counting from the next block's first, that ends the next window."""
         self._chances: Rows | None = None
         self._answer: tuple[float, float] = (math.nan, math.nan)
 
@@ -59,9 +62,8 @@ class ActivityTracker:
         conditioned, sources = self._conditioner.push(rows[:, self._columns])
         pool, kept = np.concatenate([self._recent, conditioned]), len(self._recent)
         values, occurrences, filled = np.empty((len(rows), 2)), [], 0
-        ends = range(kept + self._due + 1, len(pool) + 1, self._step)
-        for chances in self._chances_of([pool[end - self._length : end] for end in ends]):
-            row = int(sources[self._due])
+        for chances in self._chances_of(pool, kept + self._due_row + 1 - self._window_rows):
+            row = int(sources[self._due_row])
             values[filled:row], filled = self._answer, row
             self._take_in(chances)
             index, confidence = self._answer
@@ -70,10 +72,10 @@ class ActivityTracker:
                 name = activity_name(index, self._classes)
                 details = {"activity": name, "confidence": confidence}
                 occurrences.append(Occurrence("activity", row, details))
-            self._due += self._step
+            self._due_row += self._step_rows
         values[filled:] = self._answer
-        self._due -= len(conditioned)
-        self._recent = pool[-self._length :].copy()
+        self._due_row -= len(conditioned)
+        self._recent = pool[-self._window_rows :].copy()
         return Estimates(values, occurrences)
 
     def skip(self, gap_s: float) -> None:
@@ -84,19 +86,23 @@ class ActivityTracker:
     def snapshot(self) -> Json:
         return {}
 
-    def _chances_of(self, windows: Sequence[Rows]) -> Iterator[Rows | None]:
-        """None for a window that cannot be judged."""
-        for start in range(0, len(windows), _BATCH_WINDOWS):
-            batch = np.stack(windows[start : start + _BATCH_WINDOWS])
-            is_sound = np.array([self._is_sound(window) for window in batch])
+    def _chances_of(self, pool: Rows, first_start: int) -> Iterator[Rows | None]:
+        """For each window that is due; None for one that cannot be judged."""
+        if first_start + self._window_rows > len(pool):
+            return
+        every = sliding_window_view(pool, self._window_rows, axis=0).transpose(0, 2, 1)
+        for batch in in_batches(every[first_start :: self._step_rows]):
+            is_sound = self._are_sound(batch)
             judged = iter(self._recogniser.probabilities(batch[is_sound]) if is_sound.any() else ())
             yield from (next(judged) if sound else None for sound in is_sound)
 
-    def _is_sound(self, window: Rows) -> bool:
+    def _are_sound(self, windows: Windows) -> NDArray[np.bool_]:
         learner = self._recogniser.learner
+        is_whole = np.isfinite(windows[..., 0].sum(axis=1))
+        if learner.settings.sensor != "emg":
+            return is_whole
         # Live electrodes always pick up something, where a still IMU or pad may not.
-        is_dead = learner.settings.sensor == "emg" and window.std() < 1e-3 * learner.size
-        return not (is_dead or np.isnan(window).any())
+        return is_whole & (windows.std(axis=(1, 2)) >= _DEAD_BELOW_SHARE * learner.size)
 
     def _take_in(self, chances: Rows | None) -> None:
         if chances is None:
@@ -106,8 +112,8 @@ class ActivityTracker:
             index = int(chances.argmax())
         else:
             chances = self._chances + self._uptake * (chances - self._chances)
-            held = int(self._answer[0])
-            index = int(chances.argmax()) if chances.max() > chances[held] + _LEAD else held
+            best, held = int(chances.argmax()), int(self._answer[0])
+            index = best if chances[best] > chances[held] + _LEAD else held
         self._chances = chances
         index = UNKNOWN_CLASS_INDEX if index == len(self._classes) else index
         self._answer = (index, float(chances[index]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from edgeadapt.activity.settings import MUSCLE_SENSORS
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.tracking.samples import Rows
 
@@ -37,7 +38,7 @@ def refuse_implausible_size(rows: Rows, sensor: str, units: str) -> None:
     rows = rows[np.isfinite(rows).all(axis=1)]
     if not len(rows):
         return
-    if sensor == "imu" and _plain(units) in _IN_G and rows.shape[1] >= 3:
+    if sensor == "imu" and _plain(units) in _IN_G:
         size = float(np.median(np.linalg.norm(rows[:, :3], axis=1)))
         fitting = [name for name, scale in _IN_G.items() if _within(size * scale, _PLAUSIBLE_G)]
         if _plain(units) not in fitting:
@@ -47,7 +48,7 @@ def refuse_implausible_size(rows: Rows, sensor: str, units: str) -> None:
                 f"where gravity alone gives {1 / _IN_G[_plain(units)]:.3g}. "
                 f"{remedy} the units in the config, or with --units."
             )
-    if sensor in ("emg", "emg_envelope") and _plain(units) in _IN_MICROVOLTS:
+    if sensor in MUSCLE_SENSORS and _plain(units) in _IN_MICROVOLTS:
         size = float(rows.std(axis=0).max())
         if size and not _within(size * _IN_MICROVOLTS[_plain(units)], _PLAUSIBLE_MICROVOLTS):
             raise CalibrationRefused(

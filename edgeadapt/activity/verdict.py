@@ -6,23 +6,35 @@ import numpy as np
 
 from edgeadapt.activity.adaptation import Fit
 from edgeadapt.activity.scoring import Confusion, macro_f1
+from edgeadapt.errors import CalibrationRefused
 from edgeadapt.tracking.estimator import Json
 
+_LEAST_ABOVE_CHANCE = 0.1
 _NOTABLE_SHARE = 0.1
 _MOST_CONFUSIONS = 5
 
 
 def summarise(fit: Fit, classes: Sequence[str], taught: bool) -> Json:
+    learner = fit.recogniser.learner
     return {
         "taught": taught,
         "classes": list(classes),
         "score": round(macro_f1(fit.confusion), 3) if fit.confusion is not None else None,
         "confusions": _confusions(fit.confusion, classes) if fit.confusion is not None else [],
-        "replay_kept": bool(fit.recogniser.learner.embedder.adapted_weights()),
+        "replay_kept": bool(learner.embedder.adapted_weights),
         "placement": dict(fit.placement.changes) if fit.placement else None,
-        "unverified": not (taught or fit.placement or fit.recogniser.learner.is_published_method),
-        "self_taught_windows": fit.self_taught,
+        "unverified": not (taught or fit.placement or learner.settings.is_published_method),
+        "self_taught_windows": fit.self_taught_windows,
     }
+
+
+def refuse_guesswork(summary: Json) -> None:
+    score = summary["score"]
+    if score is not None and score < 1 / len(summary["classes"]) + _LEAST_ABOVE_CHANCE:
+        raise CalibrationRefused(
+            f"The activities could not be told apart (cross-validated score {score:.2f}). Check "
+            "that the sensor is worn, do each one when it is prompted, and teach again."
+        )
 
 
 def in_words(summary: Json) -> str:

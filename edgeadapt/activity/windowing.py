@@ -1,11 +1,10 @@
 """Cutting raw stretches into a bounded number of conditioned windows."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from edgeadapt.activity.conditioning import condition
@@ -16,10 +15,14 @@ from edgeadapt.tracking.samples import Rows, Signal
 Windows = NDArray[np.float64]
 """Shape (windows, rows, channels), at a model's rate and in its units, with no NaN."""
 Indices = NDArray[np.intp]
+Stretch = tuple[Rows, Signal]
+"""Raw rows with no break in time."""
 T = TypeVar("T")
 
 _SHORTEST_SHARE = 0.6
 _WINDOWS_IN_AN_EXCERPT = 6
+_FEWEST_EXCERPTS = 40
+_BATCH_ROWS = 8192
 
 
 @dataclass(frozen=True, slots=True)
@@ -39,46 +42,40 @@ class Labelled:
 
 class WindowCutter:
     def __init__(self, model: ModelFile, settings: ActivitySettings) -> None:
-        self._model, self._settings = model, settings
+        self.model, self.settings = model, settings
         self.window_s = settings.window_rows / model.header.rate_hz
 
     def readings(self, rows: Rows, signal: Signal) -> Rows:
         """The columns that the model reads, still raw."""
-        return rows[:, signal.columns_for(self._model.name, self._model.header.channel_sets)]
+        return rows[:, signal.columns_for(self.model.name, self.model.header.channel_sets)]
 
     def conditioned(self, rows: Rows, signal: Signal) -> Rows:
         """A stretch a little short of a window, as resampling may leave one, is filled out."""
-        header, length = self._model.header, self._settings.window_rows
+        header, length = self.model.header, self.settings.window_rows
         readings = self.readings(rows, signal)
-        result = condition(readings, signal, self._settings.sensor, header.rate_hz, header.units)
+        result = condition(readings, signal, self.settings.sensor, header.rate_hz, header.units)
         if _SHORTEST_SHARE * length <= len(result) < length:
             return np.pad(result, ((0, length - len(result)), (0, 0)), "symmetric")
         return result
 
     def cut(
-        self, stretches: Sequence[tuple[Rows, Signal]], limit: int, overlaps: int
+        self, stretches: Sequence[Stretch], limit: int, overlaps: int
     ) -> tuple[Windows, Indices]:
         """At most `limit` windows, spread over the stretches in order, and where each starts.
 
         Up to `overlaps` windows start within the length of one.
         """
-        length = self._settings.window_rows
+        length = self.settings.window_rows
         windows, starts, offset = [], [], 0
         for rows, signal in self._excerpts(stretches, limit):
             conditioned = self.conditioned(rows, signal)
-            if len(conditioned) >= length:
-                every = sliding_window_view(conditioned, length, axis=0).transpose(0, 2, 1)
-                holes = np.concatenate([[0], np.cumsum(np.isnan(conditioned).any(axis=1))])
-                for start in range(0, len(every), max(1, length // overlaps)):
-                    if holes[start + length] == holes[start]:
-                        windows.append(every[start])
-                        starts.append(offset + start)
+            for start in whole_window_starts(conditioned, length, max(1, length // overlaps)):
+                windows.append(conditioned[start : start + length])
+                starts.append(offset + start)
             offset += len(conditioned)
         return np.array(spread(windows, limit)), np.array(spread(starts, limit), np.intp)
 
-    def _excerpts(
-        self, stretches: Sequence[tuple[Rows, Signal]], limit: int
-    ) -> list[tuple[Rows, Signal]]:
+    def _excerpts(self, stretches: Sequence[Stretch], limit: int) -> list[Stretch]:
         """Hours of rows cost no more than minutes, as only pieces of them are conditioned."""
         usable = [
             (rows, signal)
@@ -93,7 +90,20 @@ class WindowCutter:
             starts = range(0, max(1, len(rows) - size + 1), size)
             pieces += [(rows[start : start + size], signal) for start in starts]
         present = [piece for piece in pieces if not np.isnan(piece[0]).all()]
-        return spread(present, max(40, limit // _WINDOWS_IN_AN_EXCERPT))
+        return spread(present, max(_FEWEST_EXCERPTS, limit // _WINDOWS_IN_AN_EXCERPT))
+
+
+def whole_window_starts(rows: NDArray[Any], length: int, hop: int) -> Indices:
+    """Every `hop` rows, but only where the window has no hole. Conditioned holes span a row."""
+    missing_before = np.concatenate([[0], np.cumsum(np.isnan(rows[:, 0]))])
+    starts = np.arange(0, len(rows) - length + 1, hop)
+    return starts[missing_before[starts + length] == missing_before[starts]]
+
+
+def in_batches(windows: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    """A few windows at a time, so that working memory stays small and in the processor's cache."""
+    count = max(1, _BATCH_ROWS // windows.shape[1])
+    return (windows[start : start + count] for start in range(0, len(windows), count))
 
 
 def spread(items: Sequence[T], limit: int) -> list[T]:

@@ -1,5 +1,7 @@
 """Simulated activities, so that these tests need no recordings."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from edgeadapt.activity.estimator import ActivityEstimator
@@ -9,6 +11,7 @@ from edgeadapt.tracking.samples import Signal
 
 IMU = Signal(("acc_x", "acc_y", "acc_z"), 50, "g")
 ARMBAND = Signal(tuple(f"emg_{number}" for number in range(1, 9)), 200, "counts", ring=True)
+PAD = Signal(("r1", "r6"), 30, "counts")
 
 # Gravity's direction, the stride's rate in Hz, and its size on each axis in g.
 MOVEMENTS = {
@@ -45,8 +48,13 @@ def lessons(make, names, seconds, signal):
     return [Example(name, make(name, seconds, rate_hz=signal.rate_hz), signal) for name in names]
 
 
-def bound(model, signal):
-    return ActivityEstimator(read_model(model), signal)
+def with_settings(model, **changes):
+    settings = model.header.settings | changes
+    return replace(model, header=model.header.model_copy(update={"settings": settings}))
+
+
+def bound(model, signal, **changes):
+    return ActivityEstimator(with_settings(read_model(model), **changes), signal)
 
 
 def teach(estimator, examples):

@@ -71,6 +71,16 @@ def test_a_short_hole_is_bridged_and_a_long_one_is_not():
     assert np.nanmax(result) == 1
 
 
+@pytest.mark.parametrize(("sensor", "from_hz", "to_hz"), [("emg", 250, 200), ("pad", 50, 30)])
+def test_a_stream_that_starts_in_a_hole_has_no_step_from_zero(sensor, from_hz, to_hz):
+    rows = np.full((2 * from_hz, 2), 700.0)
+    rows[:15, 1] = np.nan
+    result = condition(rows, Signal(("a", "b"), from_hz), sensor, to_hz, "counts")
+    is_whole = np.isfinite(result[:, 0])
+    assert is_whole[to_hz:].all()
+    assert np.ptp(result[is_whole]) < 1e-6
+
+
 def test_a_spike_on_a_pad_is_removed():
     rows = np.full((60, 2), 1030.0)
     rows[30, 0] = 4479

@@ -5,11 +5,17 @@ import numpy as np
 import pytest
 
 from edgeadapt.activity.scoring import macro_f1
+from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.training.activity import pretraining
 from edgeadapt.training.activity.evaluation.harness import run_trial
 from edgeadapt.training.activity.evaluation.protocols import PROTOCOLS
-from edgeadapt.training.activity.evaluation.runs import Plan, run_protocol, run_target
+from edgeadapt.training.activity.evaluation.runs import (
+    Plan,
+    run_protocol,
+    run_recordings,
+    run_target,
+)
 from edgeadapt.training.activity.recordings import Layout, Recording, load_recordings
 from tests.activity.made_up import IMU, moving
 from tests.support.daemon import run_cli
@@ -81,6 +87,26 @@ def test_a_refusal_counts_as_wrong():
     assert macro_f1(outcome.confusion) == 0
 
 
+def scored_on(**names):
+    """Each name is given to half a minute of the movement that is its key."""
+    rows = np.concatenate([moving(movement, 30) for movement in names])
+    labels = np.repeat(np.arange(len(names)), len(rows) // len(names))
+    recording = Recording("made up", rows, IMU, labels, tuple(names.values()), 0 * labels, "d")
+    [result] = run_recordings(read_model("imu"), [recording], None, Plan([4], 1, False), 0)
+    return result.outcome
+
+
+def test_labels_are_read_as_a_calibration_reads_them():
+    outcome = scored_on(shake="Unknown", sit="at  rest", stand="At rest", walk="walk", run="run")
+    assert outcome.classes == ("at rest", "walk", "run")
+    assert outcome.confusion[1:].tolist() == [[0, 3, 0, 0], [0, 0, 3, 0]]
+
+
+def test_one_activity_cannot_be_scored():
+    with pytest.raises(EdgeAdaptError, match="only 'walk'"):
+        scored_on(walk="walk")
+
+
 def test_the_command_gives_a_table_json_and_a_plot(tmp_path):
     first, second = (
         write_labelled(tmp_path / "1.csv"),
@@ -88,16 +114,8 @@ def test_the_command_gives_a_table_json_and_a_plot(tmp_path):
     )
     finished = run_cli(
         *("evaluate", "activity", second, "--examples", first, "--model", "imu", "--rate", 50),
-        *(
-            "--shots",
-            "1,5",
-            "--seeds",
-            2,
-            "--json",
-            tmp_path / "r.json",
-            "--plot",
-            tmp_path / "r.png",
-        ),
+        *("--shots", "1,5", "--seeds", 2),
+        *("--json", tmp_path / "r.json", "--plot", tmp_path / "r.png"),
     )
     one, five = json.loads((tmp_path / "r.json").read_text())["results"]
     assert (one["shots"], one["live"], len(five["macro_f1_by_seed"])) == (1, None, 2)

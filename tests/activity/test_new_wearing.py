@@ -10,6 +10,7 @@ from tests.activity.made_up import (
     ARMBAND,
     GESTURES,
     IMU,
+    PAD,
     bound,
     gesturing,
     lessons,
@@ -91,6 +92,13 @@ def test_guesses_that_contradict_the_examples_are_dropped(monkeypatch):
     assert usual_answer(emg, calibration, gesturing("flex", 1, seed=2)) == "flex"
 
 
+def test_the_published_method_replays_but_corrects_no_tilt():
+    imu, tilted = bound("imu", IMU, head="linear"), tour(moving, ACTIVITIES, 20)[:, [1, 2, 0]]
+    summary = imu.calibrate(tilted, Request(), IMU_EXAMPLES).summary
+    assert (summary["replay_kept"], summary["placement"]) == (True, None)
+    assert not summary["unverified"]
+
+
 def test_calibrating_twice_gives_the_same_result():
     emg, rows = bound("emg", ARMBAND), tour(gesturing, GESTURES, 4)
     first, second = (emg.calibrate(rows, Request(), EMG_EXAMPLES).arrays for _ in range(2))
@@ -106,3 +114,12 @@ def test_only_movement_counts_as_evidence():
     assert 0.5 < imu.assess(moving("walk", 30), prompted=False).progress < 1
     assert not emg.assess(gesturing("rest", 90), prompted=False).enough
     assert emg.assess(tour(gesturing, GESTURES, 10), prompted=False).enough
+
+
+@pytest.mark.parametrize("one_count", [1, 0.001], ids=["counts", "volts"])
+def test_a_pads_movement_counts_in_the_units_of_its_model(one_count):
+    pad = bound("elbow-activity", PAD, input_scale=16 * one_count)
+    still = np.random.default_rng(0).normal(700, 1, (3000, 2))
+    waving = still + 20 * np.sin(np.arange(3000) / 5)[:, None]
+    assert pad.assess(one_count * still, prompted=False).progress == 0
+    assert pad.assess(one_count * waving, prompted=False).enough

@@ -5,15 +5,14 @@ import numpy as np
 import pytest
 
 from edgeadapt.activity.embedding import Embedder
-from edgeadapt.activity.estimator import ActivityEstimator
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
-from edgeadapt.formats.model_file import read_model
 from edgeadapt.tracking.estimator import Example, Request
 from edgeadapt.tracking.samples import Signal
 from tests.activity.made_up import (
     ARMBAND,
     GESTURES,
     IMU,
+    PAD,
     bound,
     gesturing,
     lessons,
@@ -107,6 +106,16 @@ def test_unusable_examples_are_refused(imu, spoil, complaint):
         teach(imu, examples)
 
 
+def test_a_pad_that_gives_a_steady_count_while_still():
+    pad, still = bound("elbow-activity", PAD), np.full((900, 2), 700.0)
+    held = [Example(f"hold {step}", still + 20 * step, PAD) for step in range(4)]
+    with pytest.raises(CalibrationRefused, match="never change"):
+        teach(pad, held)
+    waving = still + np.round(40 * np.sin(np.arange(900) / 5))[:, None]
+    calibration = pad.calibrate(waving, Request(), [*held, Example("wave", waving, PAD)])
+    assert usual_answer(pad, calibration, waving) == "wave"
+
+
 def test_examples_from_another_board_with_holes_and_untidy_names(imu):
     other = Signal(("temperature", "ACC_Z", "acc_y", "acc_x"), 104, "m/s^2")
     examples = []
@@ -149,7 +158,7 @@ def test_hours_of_rows_are_not_all_worked_through(imu, monkeypatch):
     examples = lessons(moving, TAUGHT, 3 * 3600, IMU)
     rows = np.concatenate([each.rows for each in examples])
     calibration = imu.calibrate(rows, Request(), examples)
-    assert sum(conditioned) < len(rows) / 4
+    assert 0 < sum(conditioned) < len(rows) / 4
     assert sum(array.nbytes for array in calibration.arrays.values()) < 4e6
     assert usual_answer(imu, calibration, moving("sit", 10)) == "sit"
 
@@ -158,15 +167,13 @@ def test_a_replay_that_does_harm_is_not_kept(imu, monkeypatch):
     examples = lessons(moving, TAUGHT, 30, IMU)
     assert teach(imu, examples).summary["replay_kept"]
     erased = {name: 0 * each for name, each in imu.model.weights.items() if "kernel" in name}
-    monkeypatch.setattr(Embedder, "replay", lambda *_: Embedder(imu.model, erased))
+    monkeypatch.setattr(Embedder, "replay", lambda embedder, *_: embedder.with_adapted(erased))
     assert not teach(imu, examples).summary["replay_kept"]
 
 
 @pytest.mark.parametrize("change", [{"head": "linear"}, {"features": False}])
 def test_the_embedding_alone_can_be_taught(change):
-    model = read_model("imu")
-    header = model.header.model_copy(update={"settings": model.header.settings | change})
-    estimator = ActivityEstimator(replace(model, header=header), IMU)
+    estimator = bound("imu", IMU, **change)
     calibration = teach(estimator, lessons(moving, TAUGHT, 40, IMU))
     assert not any(name.startswith("features/") for name in calibration.arrays)
     assert usual_answer(estimator, calibration, moving("walk", 10, seed=1)) == "walk"

@@ -3,8 +3,10 @@ from typing import get_args
 import numpy as np
 import pytest
 from scipy.interpolate import CubicSpline
+from scipy.spatial.transform import Rotation
 
-from edgeadapt.activity import augmentations
+from edgeadapt.activity import augmentations, transformations
+from edgeadapt.activity.rotations import rotation_matrices
 from edgeadapt.activity.settings import Transformation, Variation
 from tests.selfreplay.small import rhythms, small_recipe, untrained
 
@@ -20,13 +22,13 @@ def noise(channels):
 
 
 def transformed(windows, name, settings):
-    return augmentations.one_transformation(windows, [name], settings, np.random.default_rng(1))
+    return transformations.one_transformation(windows, [name], settings, np.random.default_rng(1))
 
 
 @pytest.mark.parametrize("name", NAMES)
 def test_each_transformation_acts_on_exactly_the_windows_that_it_is_said_to(name):
     windows, rng = noise(3), np.random.default_rng(0)
-    views, (applied,) = augmentations.stacked_transformations(
+    views, (applied,) = transformations.stacked_transformations(
         windows, [name], settings_for("imu", 3), rng
     )
     changed = (views != windows).any(axis=(1, 2))
@@ -55,8 +57,8 @@ def test_a_ring_turns_and_other_electrodes_stay_put():
     views = transformed(windows, "rotation", ring)[:, 0]
     assert len(set(views.argmax(axis=1))) == 8
     np.testing.assert_allclose((views**2).sum(axis=1), 1, atol=1e-5)
-    np.testing.assert_allclose(augmentations.turned(windows, np.ones(40)), np.roll(windows, 1, 2))
-    assert not {"rotation", "channel_shuffle"} & set(augmentations.suited(NAMES, loose))
+    np.testing.assert_allclose(transformations.turned(windows, np.ones(40)), np.roll(windows, 1, 2))
+    assert not {"rotation", "channel_shuffle"} & set(transformations.suited(NAMES, loose))
     assert not augmentations.worn_otherwise(windows, loose, np.random.default_rng(0))[..., 1:].any()
 
 
@@ -80,4 +82,10 @@ def test_time_changes_keep_to_the_windows_own_rows():
 def test_the_spline_is_scipys():
     knots = np.random.default_rng(0).standard_normal(6)
     expected = CubicSpline(np.linspace(0, 99, 6), knots)(np.arange(100))
-    np.testing.assert_allclose(augmentations.spline_weights(100) @ knots, expected, atol=1e-9)
+    np.testing.assert_allclose(transformations.spline_weights(100) @ knots, expected, atol=1e-9)
+
+
+def test_rotation_matrices_are_scipys():
+    vectors_rad = np.vstack([np.zeros(3), np.random.default_rng(0).normal(0, 2, (20, 3))])
+    expected = Rotation.from_rotvec(vectors_rad).as_matrix()
+    np.testing.assert_allclose(rotation_matrices(vectors_rad), expected, atol=1e-9)

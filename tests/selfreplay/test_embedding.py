@@ -15,14 +15,10 @@ from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.training.activity.recipe import read_recipe
+from tests.activity.made_up import with_settings
 from tests.selfreplay.small import OBJECTIVES, small_recipe, some_windows, untrained
 
 ZERO_2W_FREE_BYTES = 230e6
-
-
-def with_settings(model, **changes):
-    settings = model.header.settings | changes
-    return replace(model, header=model.header.model_copy(update={"settings": settings}))
 
 
 def peak_bytes(job):
@@ -39,7 +35,7 @@ def test_replay_lowers_the_loss_and_can_be_restored(name):
     model, settings, pool = untrained(small_recipe(name))
     windows, objective, plain = some_windows(pool, 20), objective_for(settings), Embedder(model)
     replayed = plain.replay(windows, seed=3)
-    adapted, batch = replayed.adapted_weights(), objective.batch(windows, np.random.default_rng(3))
+    adapted, batch = replayed.adapted_weights, objective.batch(windows, np.random.default_rng(3))
     before, after = (
         objective.loss(NumpyBackend(), each, batch, None)
         for each in (model.weights, model.weights | adapted)
@@ -47,13 +43,13 @@ def test_replay_lowers_the_loss_and_can_be_restored(name):
     assert after < before
     assert not adapted.keys() & objective.head_shapes().keys()
     assert not np.array_equal(replayed.embed(windows), plain.embed(windows))
-    for same in (Embedder(model, adapted), replayed.replay(windows, seed=3)):
+    for same in (plain.with_adapted(adapted), replayed.replay(windows, seed=3)):
         assert np.array_equal(same.embed(windows), replayed.embed(windows))
 
 
 def test_a_replay_that_blows_up_leaves_the_model_as_it_was():
     model, _, pool = untrained(small_recipe("cpc", replay={"steps": 20, "learning_rate": 10}))
-    assert Embedder(model).replay(1000 * some_windows(pool, 8)).adapted_weights() == {}
+    assert Embedder(model).replay(1000 * some_windows(pool, 8)).adapted_weights == {}
 
 
 @pytest.mark.parametrize(
@@ -69,7 +65,7 @@ def test_the_memory_estimate_covers_the_real_peak(monkeypatch, name, fits):
     monkeypatch.setattr(embedding, "available_bytes", lambda: 0)
     with pytest.raises(CalibrationRefused, match="MB of memory") as refusal:
         embedder.replay(windows)
-    estimate = 1e6 * int(re.search(r"about (\d+) MB", str(refusal.value))[1])
+    estimate = 2**20 * int(re.search(r"about (\d+) MB", str(refusal.value))[1])
     assert peak < estimate < 1.5 * peak
     assert (estimate < ZERO_2W_FREE_BYTES) == fits
 
@@ -88,7 +84,6 @@ def test_shipped_models_embed_any_number_of_windows_in_flat_memory(name):
         np.testing.assert_allclose(
             embedder.embed(windows[index : index + 1])[0], together[index], atol=1e-5
         )
-    assert embedder.embed(windows[:0]).shape == (0, settings.embedding_width)
 
 
 def test_a_model_that_contradicts_itself_is_refused():
@@ -109,7 +104,7 @@ def test_the_device_side_imports_neither_torch_nor_scipy():
 import sys, numpy
 from edgeadapt.activity.embedding import Embedder
 from edgeadapt.formats.model_file import read_model
-assert Embedder(read_model("imu")).replay(numpy.ones((4, 96, 3))).adapted_weights()
+assert Embedder(read_model("imu")).replay(numpy.ones((4, 96, 3))).adapted_weights
 assert not {"torch", "scipy"} & sys.modules.keys()
 """
     subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

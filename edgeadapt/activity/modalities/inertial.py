@@ -3,8 +3,9 @@
 import numpy as np
 
 from edgeadapt.activity.modalities.modality import Placement
-from edgeadapt.activity.modalities.tilt import angle_of, find_rotation
-from edgeadapt.activity.waveform import band_powers, coupling_features, waveform_features
+from edgeadapt.activity.modalities.tilt import find_rotation
+from edgeadapt.activity.rotations import angle_rad, rotated
+from edgeadapt.activity.waveform import Waveform, band_powers, mean_product
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
@@ -35,21 +36,21 @@ class Inertial:
         axes = movement[:, :3]
         down = posture[:, :3] / (np.linalg.norm(posture[:, :3], axis=1, keepdims=True) + 1e-6)
         along = (down[:, None] @ axes)[:, 0]
-        across = np.sqrt(np.abs((axes * axes).sum(axis=1) - along * along))
-        total = np.linalg.norm(windows[..., :3], axis=2)
+        across = np.sqrt(np.abs(_squared_lengths(axes) - along * along))
+        total = np.sqrt(_squared_lengths(axes + posture[:, :3, None]))
         upright = np.stack([along, across, total], axis=1)
         upright -= upright.mean(axis=2, keepdims=True)
         parts = [posture, total.mean(axis=1, keepdims=True)]
-        for group in (movement, upright):
-            parts += [waveform_features(group, self._rate_hz), coupling_features(group)]
+        for waveform in (Waveform(movement), Waveform(upright)):
+            parts += [waveform.features(self._rate_hz), waveform.coupling()]
         return np.concatenate(parts, axis=1)
 
     def outlines(self, windows: Windows) -> Rows:
         """In the order that `tilt` expects."""
         posture, movement = _split(windows[..., :3])
-        squares = (movement * movement).sum(axis=1, keepdims=True)
+        squares = _squared_lengths(movement)[:, None]
         intensity = np.sqrt(squares.mean(axis=2)) + _STILL_G
-        lopsidedness = np.tanh((movement * squares).mean(axis=2) / intensity**3) / 3
+        lopsidedness = np.tanh(mean_product(movement, squares) / intensity**3) / 3
         covariance = movement @ movement.transpose(0, 2, 1) / windows.shape[1]
         power = band_powers(movement, self._rate_hz).sum(axis=1)
         spectrum = np.sqrt(power / (power.sum(axis=1, keepdims=True) + _STILL_G**2))
@@ -59,8 +60,8 @@ class Inertial:
             [_POSTURE_WEIGHT * posture, lopsidedness, spread, vigour, _SPECTRUM_WEIGHT * spectrum]
         )
 
-    def log_priors(self, examples: Labelled) -> float:
-        return 0.0
+    def log_priors(self, examples: Labelled) -> Rows:
+        return np.zeros(examples.class_count)
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         centres = examples.class_means(self.outlines(examples.windows))
@@ -69,16 +70,16 @@ class Inertial:
         rotation = find_rotation(centres, outlines, moving_above, self.unknown_beyond)
         if rotation is None:
             return None
-        moved = examples.windows.copy()
+        changes = {"tilt_deg": round(np.degrees(angle_rad(rotation)))}
         # A gyroscope or a compass after the accelerometer turns with it.
-        for first in range(0, moved.shape[2] - 2, 3):
-            moved[..., first : first + 3] = moved[..., first : first + 3] @ rotation.T
-        return Placement(
-            moved, rotation, changes={"tilt_deg": round(np.degrees(angle_of(rotation)))}
-        )
+        return Placement(rotated(examples.windows, rotation.T), rotation, changes=changes)
 
 
 def _split(windows: Windows) -> tuple[Rows, Rows]:
     channels = np.ascontiguousarray(windows.transpose(0, 2, 1))
     posture = channels.mean(axis=2)
     return posture, channels - posture[..., None]
+
+
+def _squared_lengths(axes: Rows) -> Rows:
+    return np.einsum("wat,wat->wt", axes, axes)

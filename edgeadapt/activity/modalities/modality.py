@@ -52,7 +52,7 @@ class Modality(Protocol):
     def outlines(self, windows: Windows) -> Rows:
         """A few values on a fixed scale, on which distances mean the same for any wearer."""
 
-    def log_priors(self, examples: Labelled) -> Rows | float:
+    def log_priors(self, examples: Labelled) -> Rows:
         """How much each class is favoured in a close call."""
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:

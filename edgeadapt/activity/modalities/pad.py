@@ -5,10 +5,12 @@ import numpy as np
 
 from edgeadapt.activity.matching import closest_windows, cluster, completeness, mismatch, smoothed
 from edgeadapt.activity.modalities.modality import Clusters, Placement
-from edgeadapt.activity.waveform import band_powers, moments, standardised, waveform_features
+from edgeadapt.activity.waveform import Waveform, band_powers, moments, standardised
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
 
+# A still pad may give the same count for minutes, which is no size to divide by.
+_LEAST_SHARE_OF_LARGEST = 0.01
 _STILL = 0.1
 _SHAPE_WEIGHT = 0.3
 _SPECTRUM_WEIGHT = 0.7
@@ -27,10 +29,11 @@ class Pad:
         self._rate_hz = rate_hz
 
     def size(self, windows: Windows) -> float:
-        return float(np.quantile(_movement(windows).std(axis=2), 0.75))
+        sizes = _movement(windows).std(axis=2)
+        return float(max(np.quantile(sizes, 0.75), _LEAST_SHARE_OF_LARGEST * sizes.max()))
 
     def features(self, windows: Windows) -> Rows:
-        return waveform_features(_movement(windows), self._rate_hz)
+        return Waveform(_movement(windows)).features(self._rate_hz)
 
     def outlines(self, windows: Windows) -> Rows:
         """The size of the movement, first, then its pace, shape and spectrum."""
@@ -42,16 +45,15 @@ class Pad:
         shapes = _SHAPE_WEIGHT * np.hstack(moments(shape))
         return np.hstack([np.log(size + _STILL), pace, shapes, _SPECTRUM_WEIGHT * spectrum])
 
-    def log_priors(self, examples: Labelled) -> float:
-        return 0.0
+    def log_priors(self, examples: Labelled) -> Rows:
+        return np.zeros(examples.class_count)
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         taught = examples.class_means(self.outlines(examples.windows))
         gain = self.size(unlabelled) + 1e-30
         outlines = smoothed(self.outlines(unlabelled / gain))
-        if mismatch(taught, outlines) > _CLEARLY_BETTER * mismatch(
-            taught, unchanged := smoothed(self.outlines(unlabelled))
-        ):
+        unchanged = smoothed(self.outlines(unlabelled))
+        if mismatch(taught, outlines) > _CLEARLY_BETTER * mismatch(taught, unchanged):
             gain, outlines = 1.0, unchanged
         centres = taught
         for _ in range(3):

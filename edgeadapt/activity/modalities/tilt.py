@@ -5,16 +5,17 @@ movement's vigour and spectrum, which do not.
 """
 
 from collections.abc import Callable
-from functools import cache
 from itertools import product
 
 import numpy as np
 
-from edgeadapt.activity.matching import mismatch, nearest_distances, squared_distances
+from edgeadapt.activity.distances import nearest_distances, squared_distances
+from edgeadapt.activity.matching import mismatch
+from edgeadapt.activity.rotations import angle_rad, rotation_matrices
 from edgeadapt.tracking.samples import Rows
 
-VIGOUR = 15
-_POSTURE, _LOPSIDEDNESS, _SPREAD = slice(0, 3), slice(3, 6), slice(6, VIGOUR)
+_VIGOUR = 15
+_POSTURE, _LOPSIDEDNESS, _SPREAD = slice(0, 3), slice(3, 6), slice(6, _VIGOUR)
 
 _LEAST_MOVING_SHARE = 0.15
 # People sit or lie differently each time, so still postures only settle close calls.
@@ -24,6 +25,7 @@ _LEVELLING_MUST_LEAVE = 0.8
 _SEARCH_MUST_LEAVE = 0.93
 _SEARCHED_WINDOWS = 150
 _REFINED_STARTS = 4
+_REFINING_STEPS_RAD = (0.25, 0.25, 0.12, 0.12, 0.06, 0.06, 0.03)
 
 
 def find_rotation(
@@ -35,7 +37,7 @@ def find_rotation(
     pass walking off as climbing stairs. Still postures alone show nothing, and give None.
     """
     outlines = outlines[:: len(outlines) // _SEARCHED_WINDOWS + 1]
-    is_taught_moving, is_moving = (each[:, VIGOUR] > moving_above for each in (centres, outlines))
+    is_taught_moving, is_moving = (each[:, _VIGOUR] > moving_above for each in (centres, outlines))
     taught, shown = centres[is_taught_moving], outlines[is_moving]
     if is_moving.mean() < _LEAST_MOVING_SHARE or not len(taught):
         return None
@@ -48,7 +50,7 @@ def find_rotation(
         total = mismatch(turned[is_taught_moving], shown)
         if not (is_taught_moving.all() or is_moving.all()):
             total += _STILL_WEIGHT * mismatch(turned[~is_taught_moving], outlines[~is_moving])
-        return total * (1 + _COST_OF_A_RADIAN * angle_of(rotation))
+        return total * (1 + _COST_OF_A_RADIAN * angle_rad(rotation))
 
     rotation, levelling, searched = np.eye(3), _levelling(taught, shown), _search(cost)
     if distance(levelling) < _LEVELLING_MUST_LEAVE * distance(rotation):
@@ -58,26 +60,22 @@ def find_rotation(
     return rotation if distance(rotation) < unknown_beyond else None
 
 
-def angle_of(rotation: Rows) -> float:
-    return float(np.arccos(min(1.0, max(-1.0, (rotation.trace() - 1) / 2))))
-
-
 def _levelling(taught: Rows, shown: Rows) -> Rows:
     """The smallest rotation that lines gravity up, pairing windows with classes by rhythm."""
-    likest = squared_distances(shown[:, VIGOUR:], taught[:, VIGOUR:]).argmin(axis=1)
+    likest = squared_distances(shown[:, _VIGOUR:], taught[:, _VIGOUR:]).argmin(axis=1)
     before, after = taught[likest, _POSTURE].mean(axis=0), shown[:, _POSTURE].mean(axis=0)
     axis = np.cross(before, after)
     sine = np.linalg.norm(axis) + 1e-12
-    return _rotation(axis / sine * np.arctan2(sine, before @ after))
+    return rotation_matrices(axis / sine * np.arctan2(sine, before @ after))
 
 
 def _search(cost: Callable[[Rows], float]) -> Rows:
     """Tries rotations all over the sphere, then walks downhill from the best few."""
 
     def refined(rotation: Rows) -> Rows:
-        for step_rad in (0.25, 0.25, 0.12, 0.12, 0.06, 0.06, 0.03):
-            nudges = [_rotation(step_rad * axis) for axis in (*np.eye(3), *-np.eye(3))]
-            rotation = min([rotation, *(nudge @ rotation for nudge in nudges)], key=cost)
+        for step_rad in _REFINING_STEPS_RAD:
+            nudges = rotation_matrices(step_rad * np.vstack([np.eye(3), -np.eye(3)]))
+            rotation = min([rotation, *(nudges @ rotation)], key=cost)
         return rotation
 
     return min(map(refined, sorted(_coarse_rotations(), key=cost)[:_REFINED_STARTS]), key=cost)
@@ -92,14 +90,6 @@ def _rotated(outlines: Rows, rotation: Rows) -> Rows:
     return turned
 
 
-@cache
-def _coarse_rotations() -> list[Rows]:
-    vectors = np.array(list(product(np.arange(-4, 5) * np.pi / 4, repeat=3)))
-    return [_rotation(each) for each in vectors if np.linalg.norm(each) <= np.pi + 0.2]
-
-
-def _rotation(vector: Rows) -> Rows:
-    """About the vector, by its length in radians (Rodrigues' formula)."""
-    angle, (x, y, z) = np.linalg.norm(vector), vector
-    cross = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]]) / (angle + 1e-12)
-    return np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+def _coarse_rotations() -> Rows:
+    vectors_rad = np.array(list(product(np.arange(-4, 5) * np.pi / 4, repeat=3)))
+    return rotation_matrices(vectors_rad[np.linalg.norm(vectors_rad, axis=1) <= np.pi + 0.2])

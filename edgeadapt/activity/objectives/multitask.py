@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.augmentations import stacked_transformations, suited
 from edgeadapt.activity.encoder import Shapes, dense, embed
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.settings import ActivitySettings, MultiTaskSettings, Transformation
+from edgeadapt.activity.transformations import stacked_transformations, suited
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats, log_sum_exp, relu
 
 

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.augmentations import one_transformation, suited, vary
+from edgeadapt.activity.augmentations import vary
 from edgeadapt.activity.encoder import Shapes, dense, embed
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.settings import ActivitySettings, SimClrSettings, Variation
+from edgeadapt.activity.transformations import one_transformation, suited
 from edgeadapt.compute.backend import (
     Array,
     Arrays,

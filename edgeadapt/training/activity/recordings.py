@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeadapt.activity.class_names import name_key
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.table import read_table, stated_signal
 from edgeadapt.tracking.samples import Signal
@@ -88,6 +89,7 @@ def _from_archive(path: Path, layout: Layout) -> Recording:
             f"The meta.json beside {path} gives it no {missing[0]}. "
             f"Choose --domain from: {', '.join(archive.tags) or 'nothing, so leave it out'}."
         )
+    domain = "/".join([archive.set_name, *(archive.tags[key] for key in keys)])
     stated = {"rate_hz": archive.rate_hz, "units": archive.units[columns[0]]}
     return Recording(
         name=path.stem,
@@ -96,9 +98,7 @@ def _from_archive(path: Path, layout: Layout) -> Recording:
         labels=archive.labels,
         classes=archive.classes,
         segments=archive.segments,
-        domain="/".join([archive.set_name, *(archive.tags[key] for key in keys)])
-        if keys
-        else str(path),
+        domain=domain if keys else str(path),
         tags=archive.tags,
         credit=archive.credit,
     )
@@ -120,10 +120,8 @@ def _from_table(path: Path, layout: Layout) -> list[Recording]:
     table = read_table(path, layout.channels, list(dict.fromkeys(texts)))
     signal = _signal(path, layout.channels, layout, stated_signal(path))
     blank = [""] * len(table.values)
-    # Spreadsheets capitalise some cells and not others.
-    classes, labels = _numbered(
-        [text.casefold() for text in table.texts.get(layout.label or "", blank)]
-    )
+    names = table.texts.get(layout.label or "", blank)
+    classes, labels = _numbered([name_key(name) for name in names])
     labels = np.where(np.array([not name for name in classes])[labels], NO_LABEL, labels)
     _, segments = _numbered(table.texts.get(layout.segment or "", blank))
     keys = [table.texts[name] for name in layout.domain] or [[str(path)] * len(blank)]

@@ -16,9 +16,10 @@ from edgeadapt.activity.objectives import Objective
 from edgeadapt.activity.objectives.simclr import EXCLUDED, QUEUE, SimClr
 from edgeadapt.activity.replay import replay_steps
 from edgeadapt.activity.settings import ActivitySettings
+from edgeadapt.activity.windowing import Indices
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats
 from edgeadapt.training.activity.recipe import Stage
-from edgeadapt.training.activity.windows import Indices, WindowPool
+from edgeadapt.training.activity.windows import WindowPool
 
 Batch = dict[str, NDArray[Any]]
 _RIDGE = 0.3
@@ -73,12 +74,17 @@ class TaskRunner:
             gradients = {**gradients, QUEUE: -self._queue_gradient(weights, task.query, dropout)}
         return loss, gradients
 
+    @property
+    def _simclr(self) -> SimClr:
+        """A recipe has labelled stages, or a queue, only with this objective."""
+        assert isinstance(self.objective, SimClr)
+        return self.objective
+
     def _query_batch(self, windows: Floats, groups: Indices, rng: Generator) -> Batch:
         """`groups` are classes or domains, whichever the stage's contrast needs."""
         if self.stage.contrast == "labels":
-            assert isinstance(self.objective, SimClr)
             memberships = np.eye(groups.max() + 1, dtype=np.float32)[groups]
-            return {"inputs": self.objective.views(windows, rng), "memberships": memberships}
+            return {"inputs": self._simclr.views(windows, rng), "memberships": memberships}
         batch = self.objective.batch(windows, rng)
         if self.stage.contrast == "within_domain":
             batch["unpaired"] = EXCLUDED * (groups[:, None] != groups)
@@ -87,14 +93,12 @@ class TaskRunner:
     def _query_loss(self, weights: Arrays, query: Arrays, dropout: Dropout | None) -> Array:
         if self.stage.contrast != "labels":
             return self.objective.loss(self.backend, weights, query, dropout)
-        assert isinstance(self.objective, SimClr)
-        projections = self.objective.project(self.backend, weights, query["inputs"], dropout)
+        projections = self._simclr.project(self.backend, weights, query["inputs"], dropout)
         return few_shot_loss(projections, query["memberships"])
 
     def _queue_gradient(self, weights: Arrays, query: Batch, dropout: Dropout | None) -> Array:
         """Of the query's loss with the queue in it, which the queue climbs (equation 3)."""
-        simclr, backend = self.objective, self.backend
-        assert isinstance(simclr, SimClr)
+        simclr, backend = self._simclr, self.backend
         projections = simclr.project(backend, weights, backend.asarray(query["inputs"]), dropout)
         masks = self._placed(simclr.masks(len(projections) // 2))
         _, gradients = backend.value_and_gradient(

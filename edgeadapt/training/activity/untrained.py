@@ -9,11 +9,12 @@ from edgeadapt.activity.embedding import spans_a_window, weight_shapes
 from edgeadapt.activity.front_end import network_input
 from edgeadapt.activity.objectives import objective_for
 from edgeadapt.activity.objectives.simclr import QUEUE, SimClr
-from edgeadapt.activity.settings import MAX_CHANNELS, ActivitySettings, Design
+from edgeadapt.activity.settings import MAX_CHANNELS, MUSCLE_SENSORS, ActivitySettings, Design
 from edgeadapt.compute.backend import Floats
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import MAX_MODEL_BYTES, ModelFile, ModelHeader
+from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.training.activity.recipe import Recipe
 from edgeadapt.training.activity.recordings import Recording
 from edgeadapt.training.activity.windows import WindowPool
@@ -36,7 +37,7 @@ def untrained_model(
     settings = ActivitySettings(
         **{name: getattr(recipe, name) for name in Design.model_fields},
         channel_count=len(channels),
-        ring=recipe.sensor.startswith("emg") and all(signal.ring for signal in signals),
+        ring=recipe.sensor in MUSCLE_SENSORS and all(signal.ring for signal in signals),
         input_scale=_typical_size(pool.windows(pool.draw(_WINDOWS_FOR_SCALE, None, rng)), recipe),
     )
     _check_network(settings)
@@ -123,6 +124,7 @@ def _check_network(settings: ActivitySettings) -> None:
         )
     if 4 * sum(map(prod, weight_shapes(settings).values())) > MAX_MODEL_BYTES:
         raise EdgeAdaptError(
-            f"This recipe's network is past the limit for a model, {MAX_MODEL_BYTES // 10**6} MB. "
+            "This recipe's network is past the limit for a model, "
+            f"{MAX_MODEL_BYTES // BYTES_PER_MB} MB. "
             "Give its layers less width or fewer taps."
         )

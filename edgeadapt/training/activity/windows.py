@@ -6,17 +6,16 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
-from numpy.typing import NDArray
 
 from edgeadapt.activity.conditioning import condition
 from edgeadapt.activity.units import refuse_implausible_size
+from edgeadapt.activity.windowing import Indices, whole_window_starts
 from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.training.activity.archives import NO_LABEL
 from edgeadapt.training.activity.recipe import Recipe
 from edgeadapt.training.activity.recordings import Recording
 
-Indices = NDArray[np.intp]
 _STARTS_PER_WINDOW = 16
 
 
@@ -32,7 +31,7 @@ class WindowPool:
         classes: dict[str | None, int] = {None: NO_LABEL}
         for recording in recordings:
             for label, rows in _conditioned(recording, recipe, rate_hz, units):
-                if len(starts := self._whole_windows(rows)):
+                if len(starts := whole_window_starts(rows, recipe.window_rows, self._hop)):
                     domain = domains.setdefault(recording.domain, len(domains))
                     number = classes.setdefault(label, len(classes) - 1)
                     described.append(np.broadcast_arrays(first_row + starts, domain, number))
@@ -97,11 +96,6 @@ class WindowPool:
     def _classes_of(self, members: Indices) -> list[Indices]:
         labelled = members[self.labels[members] != NO_LABEL]
         return _grouped(labelled, self.labels[labelled]) if len(labelled) else []
-
-    def _whole_windows(self, rows: Floats) -> Indices:
-        missing_before = np.r_[0, np.cumsum(np.isnan(rows[:, 0]))]
-        starts = np.arange(0, len(rows) - self._window_rows + 1, self._hop)
-        return starts[missing_before[starts + self._window_rows] == missing_before[starts]]
 
 
 def _conditioned(

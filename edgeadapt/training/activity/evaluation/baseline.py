@@ -3,6 +3,7 @@
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
+from edgeadapt.activity.settings import MUSCLE_SENSORS
 from edgeadapt.activity.windowing import Indices, Windows
 from edgeadapt.tracking.samples import Rows
 
@@ -16,15 +17,17 @@ def classify_classically(
         examples, windows = (
             each - each.mean(axis=1, keepdims=True) for each in (examples, windows)
         )
-    describe = _muscle_features if sensor in ("emg", "emg_envelope") else _movement_features
+    describe = _muscle_features if sensor in MUSCLE_SENSORS else _movement_features
     known, asked = describe(examples), describe(windows)
-    if np.bincount(labels).min() >= 3:
+    classes, counts = np.unique(labels, return_counts=True)
+    if len(classes) > 1 and counts.min() >= 3:
         lda = LinearDiscriminantAnalysis(solver="lsqr", shrinkage="auto")
         return lda.fit(known, labels).predict(asked)
     # One or two examples give no covariance, so take the nearest class mean.
     scales = known.std(axis=0) + 1e-9
-    means = np.stack([known[labels == each].mean(axis=0) for each in range(labels.max() + 1)])
-    return np.stack([(((asked - mean) / scales) ** 2).sum(axis=1) for mean in means]).argmin(axis=0)
+    means = np.stack([known[labels == each].mean(axis=0) for each in classes])
+    squares = [(((asked - mean) / scales) ** 2).sum(axis=1) for mean in means]
+    return classes[np.argmin(squares, axis=0)]
 
 
 def _muscle_features(windows: Windows) -> Rows:

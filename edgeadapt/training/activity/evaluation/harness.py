@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeadapt.activity.estimator import ActivityEstimator
+from edgeadapt.activity.recogniser import Recogniser
 from edgeadapt.activity.scoring import Confusion, confusion_counts
-from edgeadapt.activity.windowing import Indices, Windows
+from edgeadapt.activity.windowing import Indices, Windows, in_batches
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.tracking.estimator import UNKNOWN_CLASS_INDEX, Calibration, Example, Request
@@ -41,6 +42,11 @@ def run_trial(model: ModelFile, trial: Trial, seed: int = 0, live: bool = False)
             f"{trial.name} has no labelled windows left to score. Check --label, or give "
             "fewer --shots or longer recordings."
         )
+    if len(trial.classes) < 2:
+        raise EdgeAdaptError(
+            f"{trial.name} shows only {trial.classes[0]!r} for a whole window, and scoring takes "
+            "two activities or more. Check --label, or put one wearing's activities in one file."
+        )
     estimator, classes = ActivityEstimator(model, trial.signal, seed), trial.classes
     windows, truths = _windows(estimator, trial.scored, classes)
     baseline = classify_classically(
@@ -52,7 +58,7 @@ def run_trial(model: ModelFile, trial: Trial, seed: int = 0, live: bool = False)
     except CalibrationRefused as refusal:
         missed = confusion_counts(truths, np.full_like(truths, UNKNOWN_CLASS_INDEX), len(classes))
         return Outcome(trial.name, classes, missed, classical, str(refusal))
-    answers = estimator.recogniser(calibration).classify(windows)
+    answers = _classify(estimator.recogniser(calibration), windows)
     confusion = confusion_counts(truths, answers, len(classes))
     streamed = _stream(estimator, calibration, trial) if live else None
     return Outcome(trial.name, classes, confusion, classical, live=streamed)
@@ -63,6 +69,12 @@ def _calibrate(estimator: ActivityEstimator, trial: Trial) -> Calibration:
         return estimator.calibrate(trial.unlabelled, Request(), trial.shown)
     rows = np.concatenate([example.rows for example in trial.shown])
     return estimator.calibrate(rows, Request(teach=trial.classes), trial.shown)
+
+
+def _classify(recogniser: Recogniser, windows: Windows) -> Indices:
+    chances = np.concatenate([recogniser.probabilities(batch) for batch in in_batches(windows)])
+    answers = chances.argmax(axis=1)
+    return np.where(answers == chances.shape[1] - 1, UNKNOWN_CLASS_INDEX, answers)
 
 
 def _windows(

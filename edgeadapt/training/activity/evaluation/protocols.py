@@ -44,7 +44,7 @@ def guided(
     yield Trial(recordings[0].name, *cutting.split(cutting.stretches(recordings[0]), shots))
 
 
-def drawn_at_random(
+def _drawn_at_random(
     recordings: Sequence[Recording], cutting: Cutting, shots: int, rng: np.random.Generator
 ) -> Iterator[Trial]:
     stretches = [stretch for each in recordings for stretch in cutting.stretches(each)]
@@ -87,7 +87,7 @@ def _each_to_the_others(
 
 
 PROTOCOLS = {
-    "position": Protocol("dsa", "imu", 256, drawn_at_random, "position", folds=5, in_order=False),
+    "position": Protocol("dsa", "imu", 256, _drawn_at_random, "position", folds=5, in_order=False),
     "guided-imu": Protocol("motionsense", "imu", 256, guided),
     "guided-emg": Protocol("myo_readings", "emg", 60, guided, settle_s=1),
     "fingers": Protocol("ninapro_db1_e1", "emg_envelope", 30, _fingers, in_order=False),

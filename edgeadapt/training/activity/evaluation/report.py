@@ -13,6 +13,7 @@ from edgeadapt.training.activity.evaluation.harness import Outcome
 from edgeadapt.training.activity.evaluation.runs import Result
 
 FORMAT_VERSION = 1
+_HEADINGS = ("Protocol", "Shots", "Macro F1", "Classical", "Unknown", "Refused", "Live F1", "Delay")
 
 
 def summarise(results: Sequence[Result]) -> Json:
@@ -28,17 +29,7 @@ def summarise(results: Sequence[Result]) -> Json:
 
 
 def as_table(summary: Json) -> Table:
-    table = Table(
-        "Protocol",
-        "Shots",
-        "Macro F1",
-        "Classical",
-        "Unknown",
-        "Refused",
-        "Live F1",
-        "Delay",
-        box=None,
-    )
+    table = Table(*_HEADINGS, box=None)
     for row in summary["results"]:
         live = row["live"] or {}
         table.add_row(

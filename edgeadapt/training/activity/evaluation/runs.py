@@ -1,7 +1,7 @@
 """Running trials over shots and seeds, on a named protocol or on a user's recordings."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -48,9 +48,8 @@ def run_target(
 ) -> Iterator[Result]:
     """One target of a protocol, with a model that was not trained on it."""
     protocol = PROTOCOLS[name]
-    live = plan.live and protocol.in_order
-    cutting = protocol.cutting(recordings)
-    return _run(name, model, recordings, protocol.trials, cutting, plan, live)
+    plan = replace(plan, live=plan.live and protocol.in_order)
+    return _run(name, model, recordings, protocol.trials, protocol.cutting(recordings), plan)
 
 
 def run_recordings(
@@ -71,7 +70,7 @@ def run_recordings(
 
     name, trials = ("guided", guided) if taught is None else ("next-wearing", from_taught)
     for each in recordings:
-        yield from _run(name, model, [each], trials, Cutting(window_s, settle_s), plan, plan.live)
+        yield from _run(name, model, [each], trials, Cutting(window_s, settle_s), plan)
 
 
 def _run(
@@ -81,12 +80,11 @@ def _run(
     trials: Trials,
     cutting: Cutting,
     plan: Plan,
-    live: bool,
 ) -> Iterator[Result]:
     for shots in plan.shots:
         for seed in range(plan.seeds):
             # The name only makes the draws differ between targets.
             rng = np.random.default_rng([seed, *recordings[0].name.encode()])
-            streamed = live and seed == 0 and shots == max(plan.shots)
+            streamed = plan.live and seed == 0 and shots == max(plan.shots)
             for trial in trials(recordings, cutting, shots, rng):
                 yield Result(name, shots, seed, run_trial(model, trial, seed, streamed))

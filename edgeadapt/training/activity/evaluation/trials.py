@@ -1,6 +1,5 @@
 """Dividing labelled recordings into the examples that are shown and the rows that are scored."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import groupby
@@ -8,7 +7,8 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.tracking.estimator import Example
+from edgeadapt.activity.class_names import name_key
+from edgeadapt.tracking.estimator import UNKNOWN_ACTIVITY, Example
 from edgeadapt.tracking.samples import Rows, Signal
 from edgeadapt.training.activity.recordings import Recording
 
@@ -44,13 +44,17 @@ class Cutting:
         return max(1, round(self.window_s * signal.rate_hz))
 
     def stretches(self, recording: Recording, wanted: Mask | None = None) -> list[Example]:
-        """Each labelled run that holds a window; with a mask, only its `wanted` rows."""
+        """Each labelled run that holds a window; with a mask, only its `wanted` rows.
+
+        Names are read as a calibration reads them, so `unknown` is no label.
+        """
         signal, stretches = recording.signal, []
         for label, span in recording.stretches():
             settled = slice(span.start + round(self.settle_s * signal.rate_hz), span.stop)
             rows = recording.rows[settled][slice(None) if wanted is None else wanted[settled]]
-            if label is not None and len(rows) >= self.window_rows(signal):
-                stretches.append(Example(label, rows.astype(np.float64), signal))
+            name = name_key(label or "")
+            if name not in ("", UNKNOWN_ACTIVITY) and len(rows) >= self.window_rows(signal):
+                stretches.append(Example(name, rows.astype(np.float64), signal))
         return stretches
 
     def split(
@@ -60,7 +64,7 @@ class Cutting:
         counts = [len(each.rows) // self.window_rows(each.signal) for each in stretches]
         labels = np.repeat([each.label for each in stretches], counts)
         is_shown = np.zeros(len(labels), bool)
-        for label in Counter(labels):
+        for label in dict.fromkeys(labels):
             windows = np.flatnonzero(labels == label)
             is_shown[(rng.permutation(windows) if rng else windows)[:shots]] = True
         parts: dict[bool, list[Example]] = {True: [], False: []}
