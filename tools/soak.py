@@ -29,7 +29,7 @@ from edgeadapt.daemon.hub import Subscription
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.host.allocator import RETURN_EVERY_S
-from edgeadapt.host.board import read_kernel_size_mb
+from edgeadapt.kernel_files import read_kernel_size_mb
 from edgeadapt.sensors.simulated_imu import SimulatedImu
 from edgeadapt.sensors.simulated_pad import SimulatedPad
 from edgeadapt.tracking.estimator import Request

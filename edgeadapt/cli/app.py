@@ -1,71 +1,70 @@
 """The `edgeadapt` command."""
 
 import sys
-from typing import Annotated
+from importlib import import_module
+from types import ModuleType
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
+from typer.main import get_group
 
 from edgeadapt import __version__
-from edgeadapt.cli import (
-    bench,
-    calibrate,
-    demo,
-    doctor,
-    evaluate_activity,
-    evaluate_angle,
-    export,
-    install_service,
-    mark,
-    predict,
-    probe,
-    report,
-    scan,
-    serve,
-    status,
-    train_activity,
-    train_angle,
-    wearers,
-)
 from edgeadapt.errors import EdgeAdaptError
 
 _TRAINING_PACKAGES = ("torch", "array_api_compat", "matplotlib", "scipy", "sklearn")
 
+_COMMANDS = (
+    *("demo", "serve", "calibrate", "status", "scan", "probe", "doctor", "install-service"),
+    *("bench", "mark", "report", "export", "predict", "wearers", "train", "evaluate"),
+)
+_FOR_EACH_KIND = {
+    "train": "Pre-train a model, on a workstation.",
+    "evaluate": "Score a model or a recipe against labels.",
+}
+
+
+class _Commands(TyperGroup):
+    """Imports and builds only the command that is asked for, for a quick start and less memory."""
+
+    def list_commands(self, ctx: Any) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        # With all of them loaded, a misspelt name gets a suggestion.
+        for name in [cmd_name] if cmd_name in _COMMANDS else _COMMANDS:
+            if name not in self.commands:
+                self.commands[name] = get_group(_holding(name)).commands[name]
+        return self.commands.get(cmd_name)
+
+
+def _holding(name: str) -> typer.Typer:
+    holder = typer.Typer(rich_markup_mode=None)
+    if name in _FOR_EACH_KIND:
+        group = typer.Typer(no_args_is_help=True, help=_FOR_EACH_KIND[name])
+        for kind in ("angle", "activity"):
+            group.command(kind)(_module(f"{name}_{kind}").command)
+        holder.add_typer(group, name=name)
+    elif name == "wearers":
+        holder.add_typer(_module(name).app, name=name)
+    else:
+        holder.command(name)(_module(name).command)
+    return holder
+
+
+def _module(name: str) -> ModuleType:
+    return import_module(f"edgeadapt.cli.{name.replace('-', '_')}")
+
+
 # Plain help, because drawing it with Rich takes longer than the rest of the start-up.
 app = typer.Typer(
+    cls=_Commands,
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
-
-for module in (
-    demo,
-    serve,
-    calibrate,
-    status,
-    scan,
-    probe,
-    doctor,
-    install_service,
-    bench,
-    mark,
-    report,
-    export,
-    predict,
-):
-    app.command(module.__name__.rpartition(".")[2].replace("_", "-"))(module.command)
-app.add_typer(wearers.app, name="wearers")
-
-train = typer.Typer(no_args_is_help=True, help="Pre-train a model, on a workstation.")
-train.command("angle")(train_angle.command)
-train.command("activity")(train_activity.command)
-app.add_typer(train, name="train")
-
-evaluate = typer.Typer(no_args_is_help=True, help="Score a model or a recipe against labels.")
-evaluate.command("angle")(evaluate_angle.command)
-evaluate.command("activity")(evaluate_activity.command)
-app.add_typer(evaluate, name="evaluate")
 
 
 def _print_version(is_asked: bool) -> None:

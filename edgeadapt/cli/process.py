@@ -16,10 +16,10 @@ def limit_compute_threads() -> None:
 
 
 def prepare_for_daemon(log_level: int) -> None:
-    from edgeadapt.host.allocator import share_one_heap
+    from edgeadapt.host.allocator import keep_the_heap_small
 
     limit_compute_threads()
-    share_one_heap()
+    keep_the_heap_small()
     sys.setswitchinterval(GIL_SWITCH_INTERVAL_S)
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(format=f"{stamp}%(levelname)s %(message)s", datefmt="%H:%M:%S")

@@ -2,17 +2,18 @@
 
 from pathlib import Path
 
-import psutil
+from edgeadapt.kernel_files import read_kernel_size_mb, rss_mb
+from edgeadapt.messages import BYTES_PER_MB
 
 
 def available_bytes(
     membership: Path = Path("/proc/self/cgroup"), groups: Path = Path("/sys/fs/cgroup")
 ) -> int:
     """What the machine has free, or what a service's `MemoryMax` leaves, if that is less."""
-    free = psutil.virtual_memory().available
+    free = round((read_kernel_size_mb(Path("/proc/meminfo"), "MemAvailable") or 0) * BYTES_PER_MB)
     try:
         group = membership.read_text().rpartition("::/")[2].strip()
         limit = int((groups / group / "memory.max").read_text())
     except (OSError, ValueError):  # There is no memory controller, or the limit is "max".
         return free
-    return max(0, min(free, limit - psutil.Process().memory_info().rss))
+    return max(0, min(free, limit - round(rss_mb() * BYTES_PER_MB)))

@@ -6,14 +6,17 @@ import gc
 import platform
 
 RETURN_EVERY_S = 60.0
-_M_ARENA_MAX = -8
+_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
+_OWN_PAGES_FROM_BYTES = 131_072
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
-def share_one_heap() -> None:
-    """Otherwise each thread grows a heap of its own, and none reuses what another has freed."""
+def keep_the_heap_small() -> None:
     if _GLIBC:
+        # Otherwise each thread grows a heap of its own, and none reuses what another has freed.
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
+        # Otherwise glibc raises this limit as it goes, and large arrays leave holes in the heap.
+        _GLIBC.mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_FROM_BYTES)
 
 
 def return_free_memory() -> None:

@@ -8,7 +8,7 @@ import platform
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeadapt.messages import BYTES_PER_MB
+from edgeadapt.kernel_files import read_kernel_size_mb, read_kernel_text
 
 SMALL_BOARD_MB = 600  # A 512 MB board has about 230 MB to spare.
 SMALL_BUDGET_MB = 150
@@ -32,19 +32,3 @@ def detect_board(root: Path = Path("/")) -> Board:
         return Board(name, compute_threads=1, memory_budget_mb=SMALL_BUDGET_MB)
     threads = min(MAX_COMPUTE_THREADS, max(1, (os.cpu_count() or 1) // 2))
     return Board(name, compute_threads=threads, memory_budget_mb=LARGE_BUDGET_MB)
-
-
-def read_kernel_text(path: Path) -> str | None:
-    """A file under /proc or /sys, or None if this machine has no such thing."""
-    try:
-        return path.read_text(errors="replace").strip("\0 \n")
-    except OSError:
-        return None
-
-
-def read_kernel_size_mb(path: Path, field: str) -> float | None:
-    """The value of a line such as `MemTotal: 425984 kB`."""
-    for line in (read_kernel_text(path) or "").splitlines():
-        if line.startswith(f"{field}:"):
-            return int(line.split()[1]) * 1024 / BYTES_PER_MB
-    return None

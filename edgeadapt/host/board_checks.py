@@ -4,11 +4,12 @@ import os
 import subprocess
 from pathlib import Path
 
-from edgeadapt.host.board import Board, read_kernel_size_mb, read_kernel_text
+from edgeadapt.host.board import Board
 from edgeadapt.host.findings import Finding, Verdict
 from edgeadapt.host.resources import disk_free_mb
 from edgeadapt.host.unit import SERVICE
 from edgeadapt.host.vitals import VitalsReader
+from edgeadapt.kernel_files import read_kernel_size_mb, read_kernel_text
 
 DAEMON_NEEDS_MB = 100
 LOW_DISK_MB = 1000  # About five days of one six-channel sensor.

@@ -6,16 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-import psutil
-
-from edgeadapt.host.board import read_kernel_size_mb
-from edgeadapt.messages import BYTES_PER_MB
+from edgeadapt.kernel_files import read_kernel_size_mb, rss_mb
 
 _MEMORY_POLL_S = 0.01
-
-
-def rss_mb() -> float:
-    return psutil.Process().memory_info().rss / BYTES_PER_MB
 
 
 def peak_rss_mb() -> float:

@@ -7,9 +7,9 @@ import re
 import stat
 from pathlib import Path
 
-from edgeadapt.host.board import read_kernel_text
 from edgeadapt.host.findings import Finding
 from edgeadapt.host.rfkill import bluetooth_blocks, has_unblocked_radio
+from edgeadapt.kernel_files import read_kernel_text
 
 _NUMBERED_USB_PORT = re.compile(r"tty(USB|ACM)\d+")
 

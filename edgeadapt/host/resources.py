@@ -11,9 +11,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edgeadapt.host.board import Board, read_kernel_size_mb
-from edgeadapt.host.cost import measure_cost, peak_rss_mb, rss_mb
+from edgeadapt.host.board import Board
+from edgeadapt.host.cost import measure_cost, peak_rss_mb
 from edgeadapt.host.vitals import VitalsReader
+from edgeadapt.kernel_files import read_kernel_size_mb, rss_mb
 from edgeadapt.messages import BYTES_PER_MB
 
 LAG_PROBE_S = 0.25

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal
 
-from edgeadapt.host.board import read_kernel_text
+from edgeadapt.kernel_files import read_kernel_text
 
 
 def _switches(root: Path) -> list[Path]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from edgeadapt.host.board import read_kernel_text
+from edgeadapt.kernel_files import read_kernel_text
 
 _UNDER_VOLTAGE_BIT = 0b0001
 _EARLIER_UNDER_VOLTAGE_BIT = 1 << 16

@@ -4,8 +4,6 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-import psutil
-
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
 _HARDWARE_CLOCK = Path("/sys/class/rtc/rtc0/since_epoch")
@@ -21,7 +19,7 @@ class ClockReading:
 
 
 def read_clock() -> ClockReading:
-    boot_id = _BOOT_ID.read_text().strip() if _BOOT_ID.exists() else str(psutil.boot_time())
+    boot_id = _BOOT_ID.read_text().strip()
     is_set = _SYNCHRONISED.exists() or _hardware_clock_agrees()
     return ClockReading(boot_id, time.monotonic(), time.time(), is_set)
 

@@ -11,7 +11,10 @@ HEAVY = {"numpy", "torch", "fastapi", "pydantic", "bleak", "yaml"}
 
 
 def test_loading_the_commands_imports_nothing_heavy():
-    script = "import sys, edgeadapt.cli.app, edgeadapt.client; print(*sys.modules)"
+    script = (
+        "import sys, edgeadapt.client; from edgeadapt.cli.app import app; "
+        "app(['--help'], standalone_mode=False); print(*sys.modules)"
+    )
     loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
     assert "edgeadapt.cli.serve" in loaded
     assert not HEAVY & set(loaded)
