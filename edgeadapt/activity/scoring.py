@@ -42,10 +42,10 @@ def cross_validate(
     overlap = np.abs(examples.starts[:, None] - examples.starts) < examples.windows.shape[1]
     overlap &= labels[:, None] == labels
     answers = np.empty_like(labels)
-    for fold in np.unique(folds):
+    for fold in set(folds.tolist()):
         held = folds == fold
         kept = ~overlap[held].any(axis=0)
-        if len(np.unique(labels[kept])) < class_count:
+        if not np.bincount(labels[kept], minlength=class_count).all():
             return None
         memberships = np.eye(class_count)[labels[kept]]
         answers[held] = predict(features[kept], memberships, features[held]).argmax(axis=1)

@@ -32,6 +32,13 @@ def conversion_factor(sensor: str, from_units: str | None, to_units: str) -> flo
     )
 
 
+def gravity_size(readings: Rows) -> float:
+    """The median length of an accelerometer's readings, which are the first three channels."""
+    lengths = np.linalg.norm(readings[..., :3], axis=-1).ravel()
+    # `np.median` would import `numpy.ma`, a megabyte that the daemon has no other use for.
+    return float(np.sort(lengths)[len(lengths) // 2])
+
+
 def refuse_implausible_size(rows: Rows, sensor: str, units: str) -> None:
     """Check raw rows against their stated units. An accelerometer always feels about 1 g."""
     rows = rows[:: len(rows) // 100_000 + 1]
@@ -39,7 +46,7 @@ def refuse_implausible_size(rows: Rows, sensor: str, units: str) -> None:
     if not len(rows):
         return
     if sensor == "imu" and _plain(units) in _IN_G:
-        size = float(np.median(np.linalg.norm(rows[:, :3], axis=1)))
+        size = gravity_size(rows)
         fitting = [name for name, scale in _IN_G.items() if _within(size * scale, _PLAUSIBLE_G)]
         if _plain(units) not in fitting:
             remedy = f"They look like {fitting[0]}: set" if fitting else "Include gravity, and set"

@@ -20,7 +20,7 @@ Floats = NDArray[np.float32]
 @dataclass(frozen=True, slots=True)
 class Dropout:
     rate: float
-    rng: np.random.Generator
+    rng: "np.random.Generator"  # Quoted, or importing this module would load 2 MB of generators.
 
 
 class Backend(Protocol):

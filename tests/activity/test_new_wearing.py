@@ -1,4 +1,7 @@
+import subprocess
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -123,3 +126,17 @@ def test_a_pads_movement_counts_in_the_units_of_its_model(one_count):
     waving = still + 20 * np.sin(np.arange(3000) / 5)[:, None]
     assert pad.assess(one_count * still, prompted=False).progress == 0
     assert pad.assess(one_count * waving, prompted=False).enough
+
+
+def test_an_imu_adapts_and_tracks_without_heavy_imports():
+    script = """
+import sys
+from tests.activity.made_up import IMU, Request, answers, bound, lessons, moving
+imu, rows = bound("imu", IMU), moving("walk", 30)
+calibration = imu.calibrate(rows, Request(), lessons(moving, ["walk", "sit"], 20, IMU))
+assert calibration.summary["replay_kept"] and imu.assess(rows, prompted=True).enough
+assert answers(imu, calibration, rows)[-1] == "walk"
+assert not {"torch", "scipy", "numpy.ma"} & sys.modules.keys()
+"""
+    root = Path(__file__).parents[2]
+    subprocess.run([sys.executable, "-c", script], cwd=root, check=True, timeout=60)

@@ -1,6 +1,4 @@
 import re
-import subprocess
-import sys
 import tracemalloc
 from dataclasses import replace
 
@@ -97,14 +95,3 @@ def test_a_model_that_contradicts_itself_is_refused():
     ):
         with pytest.raises(EdgeAdaptError, match="not a usable activity model"):
             Embedder(broken)
-
-
-def test_the_device_side_imports_neither_torch_nor_scipy():
-    script = """
-import sys, numpy
-from edgeadapt.activity.embedding import Embedder
-from edgeadapt.formats.model_file import read_model
-assert Embedder(read_model("imu")).replay(numpy.ones((4, 96, 3))).adapted_weights
-assert not {"torch", "scipy"} & sys.modules.keys()
-"""
-    subprocess.run([sys.executable, "-c", script], check=True, timeout=60)

@@ -5,6 +5,7 @@ import numpy as np
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.modalities.tilt import find_rotation
 from edgeadapt.activity.rotations import angle_rad, rotated
+from edgeadapt.activity.units import gravity_size
 from edgeadapt.activity.waveform import Waveform, band_powers, mean_product
 from edgeadapt.activity.windowing import Labelled, Windows
 from edgeadapt.tracking.samples import Rows
@@ -29,7 +30,7 @@ class Inertial:
 
     def size(self, windows: Windows) -> float:
         """About that of gravity, so that a model in any units works in g."""
-        return float(np.median(np.linalg.norm(windows[..., :3], axis=2)))
+        return gravity_size(windows)
 
     def features(self, windows: Windows) -> Rows:
         posture, movement = _split(windows)
