@@ -29,7 +29,10 @@ from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking import records
 from edgeadapt.tracking.estimator import Estimator, Json, Request
 from edgeadapt.tracking.life_cycle import LifeCycle
-from edgeadapt.tracking.samples import SampleBlock
+from edgeadapt.tracking.samples import SampleBlock, joined, unbroken_runs
+
+LONGEST_HOLD_S = 0.25
+"""A block costs about the same at any length, so samples gather until someone asks."""
 
 _log = logging.getLogger(__name__)
 
@@ -69,9 +72,10 @@ class Sensor:
         )
         self.source = open_source(config, next_seq)
         self.life = LifeCycle(self.name, estimators, self.emit, recorder.next_id, config.wearer)
-        self.readings = Readings(self.life, self.source, config.is_simulated)
+        self._readings = Readings(self.life, self.source, config.is_simulated)
         self.calibrator = Calibrator(self.life, recorder, resources, worker)
         self.ended_calibrations: deque[CalibrationStatus] = deque(maxlen=20)
+        self._held: list[SampleBlock] = []
         self._taught_checked_for: tuple[str | None] | None = None
         if open_wearing:
             self.life.resume(open_wearing)
@@ -79,34 +83,38 @@ class Sensor:
     async def run_link(self) -> None:
         await self.source.run(self.take, self._on_link)
 
+    @property
+    def readings(self) -> Readings:
+        """Of every sample that has arrived."""
+        self.catch_up()
+        return self._readings
+
     def take(self, block: SampleBlock) -> None:
-        started_s = time.perf_counter()
-        self.readings.block = block
-        if self.source.status.has_wrong_rate:
-            self.life.take_unusable(block, self._wrong_rate_reason())
-        else:
-            self.calibrator.conclude()
-            self.life.take(block)
-        self.calibrator.poke()
-        if self.readings.served:
-            self._resources.note_estimate(time.perf_counter() - started_s)
-        if any(subscription.rate_hz for subscription in self._hub.subscriptions):
-            self._publish(block)
+        self._held.append(block)
+        is_watched = self._hub.client_count or self.life.attempt
+        if is_watched or block.arrival_s - self._held[0].arrival_s >= LONGEST_HOLD_S:
+            self.catch_up()
+
+    def catch_up(self) -> None:
+        held, self._held = self._held, []
+        for run in unbroken_runs(held) if held else ():
+            self._estimate(joined(held[run]))
 
     async def tick(self, *, auto_calibrate: bool) -> None:
         """What must happen about once a second, whether or not samples come."""
+        self.catch_up()
         self.life.notice_silence(time.monotonic())
-        if self.readings.is_silent:
+        if self._readings.is_silent:
             for kind in self.life.estimators:
                 self._hub.publish(self._reading_message(kind, -1), is_event=False)
         else:
             self.life.save_trackers()
         await self._check_taught()
-        if auto_calibrate and not self.readings.is_silent:
+        if auto_calibrate and not self._readings.is_silent:
             kinds = [
                 kind
                 for kind, estimator in self.life.estimators.items()
-                if self.readings.is_taught or not estimator.needs_examples
+                if self._readings.is_taught or not estimator.needs_examples
             ]
             self.life.maybe_begin_automatic(kinds, time.monotonic())
             self.calibrator.poke()
@@ -114,12 +122,13 @@ class Sensor:
     def emit(self, record: records.Record) -> None:
         self._recorder.record(record)
         if isinstance(record, records.EstimatesServed):
-            self.readings.served[record.kind] = record
+            self._readings.served[record.kind] = record
         elif message := describe_event(record):
             self._hub.publish(message)
             self._notice(record)
 
     def note_event(self, kind: Literal["link", "marker"], details: Json) -> records.Event:
+        self.catch_up()
         event = records.Event(self.name, self.life.wearing_id, kind, time.monotonic(), details)
         self.emit(event)
         return event
@@ -130,7 +139,7 @@ class Sensor:
         """For a kind of model that the sensor has, as `Daemon.sensor` checks."""
         kind = kind or request.kind or next(iter(self.life.estimators))
         estimator = self.life.estimators[kind]
-        if self.readings.has_wrong_rate:
+        if self._readings.has_wrong_rate:
             raise EdgeAdaptError(self._wrong_rate_reason())
         whose = wearer or self.life.wearer
         if estimator.needs_examples and request == Request() and not await self._has_taught(whose):
@@ -140,8 +149,9 @@ class Sensor:
                 + "Teach some with `edgeadapt calibrate --teach walk,sit`, "
                 "or say who is wearing it with --wearer."
             )
+        self.catch_up()
         attempt = self.life.begin_guided(kind, request, wearer, time.monotonic())
-        status = describe_attempt(self.name, attempt, is_silent=self.readings.is_silent)
+        status = describe_attempt(self.name, attempt, is_silent=self._readings.is_silent)
         self._hub.publish({"type": "calibration", **status})
         return status
 
@@ -153,13 +163,14 @@ class Sensor:
             raise EdgeAdaptError(
                 f"Calibration {number} cannot be read from the store. Calibrate again instead."
             )
+        self.catch_up()
         self.life.undo(stored, time.monotonic())
         return describe_ended(stored)
 
     def attempt_status(self) -> CalibrationStatus | None:
         if self.life.attempt is None:
             return None
-        return describe_attempt(self.name, self.life.attempt, is_silent=self.readings.is_silent)
+        return describe_attempt(self.name, self.life.attempt, is_silent=self._readings.is_silent)
 
     def recent_calibrations(self) -> list[CalibrationStatus]:
         """Kept in memory, so that a verdict can be read when the disk cannot be written."""
@@ -170,6 +181,7 @@ class Sensor:
         self._taught_checked_for = None
 
     def status(self) -> SensorStatus:
+        self.catch_up()
         link, wearing = self.source.status, self.life.wearing
         return {
             "name": self.name,
@@ -191,13 +203,27 @@ class Sensor:
             "calibrating": self.attempt_status(),
         }
 
+    def _estimate(self, block: SampleBlock) -> None:
+        started_s = time.perf_counter()
+        self._readings.block = block
+        if self.source.status.has_wrong_rate:
+            self.life.take_unusable(block, self._wrong_rate_reason())
+        else:
+            self.calibrator.conclude()
+            self.life.take(block)
+        self.calibrator.poke()
+        if self._readings.served:
+            self._resources.note_estimate(time.perf_counter() - started_s)
+        if any(subscription.rate_hz for subscription in self._hub.subscriptions):
+            self._publish(block)
+
     def _model_status(self, kind: Kind) -> ModelStatus:
         model, in_force = self.life.estimators[kind].model, self.life.in_force(kind)
         return {
             "name": model.name,
             "kind": kind,
             "digest": model.digest,
-            "state": self.readings.of_kind(kind)["state"],
+            "state": self._readings.of_kind(kind)["state"],
             "calibration": describe_ended(in_force.record) if in_force else None,
         }
 
@@ -208,7 +234,7 @@ class Sensor:
         publish(partial(self._sample_message, block), raw=True)
 
     def _reading_message(self, kind: Kind, row: int) -> Message:
-        return {"type": kind, **self.readings.of_kind(kind, row)}
+        return {"type": kind, **self._readings.of_kind(kind, row)}
 
     def _sample_message(self, block: SampleBlock, row: int) -> Message:
         return {
@@ -242,7 +268,7 @@ class Sensor:
         wearer = self.life.wearer
         if self._taught_checked_for != (wearer,) and "activity" in self.life.estimators:
             self._taught_checked_for = (wearer,)
-            self.readings.is_taught = await self._has_taught(wearer)
+            self._readings.is_taught = await self._has_taught(wearer)
 
     async def _has_taught(self, wearer: str | None) -> bool:
         return await asyncio.to_thread(self._recorder.has_examples, self.name, wearer)

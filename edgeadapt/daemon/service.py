@@ -78,6 +78,7 @@ class Daemon:
 
     def close(self) -> None:
         for sensor in self.sensors.values():
+            sensor.catch_up()
             sensor.life.give_up("cancelled", "The daemon stopped.", time.monotonic())
             sensor.life.save_trackers()
         self._worker.shutdown(wait=False, cancel_futures=True)
@@ -124,6 +125,7 @@ class Daemon:
     async def release_wearer(self, wearer: str) -> None:
         """Drop all that is held in memory of a wearer who is about to be erased."""
         for sensor in self.sensors.values():
+            sensor.catch_up()
             life = sensor.life
             if life.attempt and life.attempt.wearer == wearer:
                 life.give_up("cancelled", "The wearer was erased.", time.monotonic())

@@ -22,11 +22,11 @@ class Inbox:
         self._chunks: deque[bytes] = deque(maxlen=_MAX_WAITING_CHUNKS)
         self._loop = asyncio.get_running_loop()
         self._news = asyncio.Event()
-        self._timer: asyncio.TimerHandle | None = None
+        self._has_alarm = False
 
     def put(self, data: bytes) -> None:
         if not self._chunks:
-            self._wake_in(self._gather_s)
+            self._loop.call_later(self._gather_s, self._news.set)
         self._chunks.append(data)
         self.arrival_s = time.monotonic()
 
@@ -35,9 +35,11 @@ class Inbox:
         self._news.set()
 
     async def wait(self, timeout_s: float) -> None:
-        """Until bytes have gathered, the link is lost or the time is up."""
-        if not self._chunks:
-            self._wake_in(timeout_s)
+        """Until bytes have gathered, the link is lost or the time is up, or sooner."""
+        # One alarm serves many waits: setting and cancelling one for each burst costs more.
+        if not self._has_alarm:
+            self._has_alarm = True
+            self._loop.call_later(timeout_s, self._ring)
         await self._news.wait()
 
     def take(self) -> list[bytes]:
@@ -46,10 +48,9 @@ class Inbox:
         self._news.clear()
         return chunks
 
-    def _wake_in(self, delay_s: float) -> None:
-        if self._timer:
-            self._timer.cancel()
-        self._timer = self._loop.call_later(delay_s, self._news.set)
+    def _ring(self) -> None:
+        self._has_alarm = False
+        self._news.set()
 
 
 class Link(Protocol):

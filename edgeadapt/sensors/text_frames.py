@@ -44,7 +44,8 @@ class TextDecoder:
         for line in lines:
             values = self._values(line) if 0 < len(line) <= MAX_LINE_BYTES else None
             if values is None:
-                self._note_other_line(line[: MAX_LINE_BYTES + 1])
+                if line:
+                    self._note_other_line(line[: MAX_LINE_BYTES + 1])
             elif not self._mid_line:
                 counter = None if self._counter is None else int(values[self._counter])
                 readings = [values[column] * self._scale for column in self._channels]

@@ -14,7 +14,6 @@ from edgeadapt.store.chunks import (
     decode_chunk,
     insert_chunk,
     read_chunks,
-    unbroken_runs,
 )
 from edgeadapt.store.counters import END_S, RAW_BYTES, add_to_counter, raise_counter, seq_counter
 from edgeadapt.store.database import Database
@@ -33,6 +32,7 @@ from edgeadapt.tracking.records import (
     WearingClosed,
     WearingOpened,
 )
+from edgeadapt.tracking.samples import joined, unbroken_runs
 
 Bulk = SamplesSeen | EstimatesServed
 
@@ -109,23 +109,17 @@ class Batch:
                     self._write_samples(stream[0].sensor, chunk)
 
     def _join(self, run: Sequence[Bulk]) -> Chunk:
-        head, block = run[0], run[0].block
-        values = np.concatenate(
-            [
-                each.values if isinstance(each, EstimatesServed) else each.block.values
-                for each in run
-            ]
-        )
-        span_s = run[-1].block.last_time_s - block.first_time_s
+        head, block = run[0], joined([each.block for each in run])
+        served = [each.values for each in run if isinstance(each, EstimatesServed)]
         return Chunk(
             source_id=self.source_ids[head.sensor],
             wearing_id=head.wearing_id,
             calibration_id=head.calibration_id if isinstance(head, EstimatesServed) else None,
             first_seq=block.first_seq,
             start_s=block.first_time_s + self.boot_s,
-            period_s=span_s / (len(values) - 1) if span_s > 0 else block.period_s,
+            period_s=block.period_s,
             gap_s=block.gap_s,
-            values=values.astype(np.float32) if isinstance(head, EstimatesServed) else values,
+            values=np.concatenate(served, dtype=np.float32) if served else block.values,
         )
 
     def _write_estimates(self, kind: str, chunk: Chunk) -> None:

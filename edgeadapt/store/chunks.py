@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from edgeadapt.store.database import Database
 from edgeadapt.store.encoding import decode_rows, encode_rows
-from edgeadapt.tracking.samples import Rows, SampleBlock
+from edgeadapt.tracking.samples import Rows
 
 MAX_CHUNK_S = 30.0
 """A query by time looks this far back for a chunk that reaches into its range."""
-_MAX_TIMING_ERROR_S = 0.005
 _PAGE_CHUNKS = 100
 
 
@@ -55,22 +54,6 @@ class Chunk:
         """The first row at or after a moment, or `end_seq` if there is none."""
         row = min(max((time_s - self.start_s) / self.period_s, 0), len(self.values))
         return self.first_seq + math.ceil(row)
-
-
-def unbroken_runs(blocks: Sequence[SampleBlock]) -> Iterator[slice]:
-    """Group blocks whose rows one start and one period can describe."""
-    first = 0
-    for index, block in enumerate(blocks[1:], start=1):
-        head = blocks[first]
-        expected_s = head.time_s(block.first_seq - head.first_seq)
-        if (
-            block.gap_s
-            or block.first_seq != blocks[index - 1].end_seq
-            or abs(block.first_time_s - expected_s) > _MAX_TIMING_ERROR_S
-        ):
-            yield slice(first, index)
-            first = index
-    yield slice(first, len(blocks))
 
 
 def insert_chunk(db: Database, table: str, whole: Chunk) -> int:

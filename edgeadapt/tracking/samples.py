@@ -1,12 +1,14 @@
 """What a sensor delivers: a description of its signal, and timed blocks of samples."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.errors import EdgeAdaptError
+
+_MAX_TIMING_ERROR_S = 0.005
 
 Rows = NDArray[np.float64]
 """Shape (rows, columns). NaN stands for a missing value."""
@@ -65,3 +67,32 @@ class SampleBlock:
         return SampleBlock(
             self.values[row:], self.first_seq + row, self.time_s(row), self.period_s, self.arrival_s
         )
+
+
+def unbroken_runs(blocks: Sequence[SampleBlock]) -> Iterator[slice]:
+    """Group blocks whose rows one start and one period can describe."""
+    first = 0
+    for index, block in enumerate(blocks[1:], start=1):
+        head = blocks[first]
+        expected_s = head.time_s(block.first_seq - head.first_seq)
+        if (
+            block.gap_s
+            or block.first_seq != blocks[index - 1].end_seq
+            or abs(block.first_time_s - expected_s) > _MAX_TIMING_ERROR_S
+        ):
+            yield slice(first, index)
+            first = index
+    yield slice(first, len(blocks))
+
+
+def joined(run: Sequence[SampleBlock]) -> SampleBlock:
+    """One of the `unbroken_runs`, as a single block."""
+    first, last = run[0], run[-1]
+    if len(run) == 1:
+        return first
+    values = np.concatenate([block.values for block in run])
+    span_s = last.last_time_s - first.first_time_s
+    period_s = span_s / (len(values) - 1) if span_s > 0 else first.period_s
+    return SampleBlock(
+        values, first.first_seq, first.first_time_s, period_s, last.arrival_s, first.gap_s
+    )

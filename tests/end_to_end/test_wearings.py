@@ -4,13 +4,17 @@ import os
 import signal
 import sqlite3
 import subprocess
+import time
 from contextlib import closing
 
 import numpy as np
 import pytest
 
+from edgeadapt.daemon.config import DaemonConfig
+from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import Busy
 from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.tracking.samples import SampleBlock
 from tests.support.daemon import COMMAND, serving, wait_for
 from tests.support.pad_table import RATE_HZ, bending, replaying, resting
 from tests.support.pty_board import PtyBoard
@@ -144,3 +148,24 @@ def test_a_restart_on_another_recording_does_not_keep_the_calibration(tmp_path):
         tmp_path, config={"sensors": [replaying(tmp_path / "b.csv", resting(60))]}
     ) as daemon:
         assert daemon.client.angle()["wearing"] is None
+
+
+def test_samples_gather_while_nobody_asks_but_a_reading_is_of_the_latest(tmp_path):
+    config = DaemonConfig(sensors=[over_serial(tmp_path / "port")], state_dir=tmp_path / "state")
+    rows, now_s = bending(1)[0], time.monotonic()
+    with closing(Daemon(config)) as daemon:
+        sensor = daemon.sensors["pad"]
+        for seq in (0, 3, 6):
+            sensor.take(SampleBlock(rows[seq : seq + 3], seq, now_s + seq * 0.02, 0.02, now_s))
+            assert sensor.life.last_sample_s is None
+        assert sensor.readings.angle()["seq"] == 8
+        sensor.take(SampleBlock(rows[9:12], 9, now_s + 0.18, 0.02, now_s))
+    with closing(sqlite3.connect(tmp_path / "state" / "edgeadapt.db")) as store:
+        assert store.execute("SELECT sum(rows) FROM samples").fetchone() == (12,)
+
+
+def test_a_simulated_wearer_follows_the_prompts_under_plain_serve(tmp_path):
+    with serving(tmp_path, config={"sensors": [{"name": "imu", "simulated": "imu"}]}) as daemon:
+        refused = daemon.calibrate(teach=["juggle", "walk"])
+    assert refused["state"] == "refused"
+    assert "juggle" in refused["verdict"]
