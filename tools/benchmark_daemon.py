@@ -15,7 +15,6 @@ import sys
 import tempfile
 import time
 import tty
-from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -25,7 +24,6 @@ from urllib.parse import urlsplit
 import numpy as np
 import psutil
 from websockets.asyncio.client import connect
-from websockets.sync.client import connect as connect_blocking
 
 from edgeadapt.offline import load_model
 from edgeadapt.sensors.presets import IMU_CHANNELS
@@ -48,6 +46,12 @@ async def main():
         await pad.start_notify("6e400003-b5a3-f393-e0a9-e50e24dcca9e", lambda *_: None)
         await asyncio.sleep(600)
 asyncio.run(main())
+"""
+LISTENER = """
+import sys, websockets.sync.client
+with websockets.sync.client.connect(sys.argv[1], proxy=None) as stream:
+    for message in stream:
+        pass
 """
 
 
@@ -122,11 +126,16 @@ def dashboard(daemon: RunningDaemon) -> Iterator[None]:
     files = [each for each in STATIC.rglob("*") if each.suffix in (".js", ".css", ".svg")]
     paths = ["/", *(f"/static/{each.relative_to(STATIC)}" for each in files)]
     url = f"{daemon.url.replace('http', 'ws')}/v1/ws?rate_hz=25&samples=true"
-    with ThreadPoolExecutor(6) as pool, connect_blocking(url, proxy=None) as stream:
+    with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda path: daemon.client.download(path, {}, io.BytesIO()), paths))
-        pool.submit(deque, stream, maxlen=0)
-        daemon.client.status()
-        yield
+    daemon.client.status()
+    # A process, because a thread would hold up the requests that are being timed.
+    with subprocess.Popen([sys.executable, "-c", LISTENER, url]) as listener:
+        try:
+            yield
+            assert listener.poll() is None
+        finally:
+            listener.terminate()
 
 
 def pad_and_imu(folder: Path) -> None:
@@ -145,6 +154,7 @@ def pad_and_imu(folder: Path) -> None:
                 times_s += angle_latencies_while_computing(daemon, sensor="imu")
             for path in ("/v1/history", "/v1/wearings", "/v1/wearers", "/v1/resources"):
                 daemon.client.request("GET", path)
+            time.sleep(1)  # The daemon hands back a calibration's memory just after the verdict.
             print(f"Pad, IMU and a dashboard's requests, after teaching: {memory(daemon)}")
             print(f"GET /v1/angle during calibrations: {percentiles(times_s)}")
 

@@ -29,7 +29,7 @@ class NumberColumns:
         self._decimal_mark: str | None = None
 
     def maybe_parse_plain(self, lines: Sequence[str]) -> NDArray[np.float64] | None:
-        """Several times as fast as `parse`, if each line is a whole row of bare numbers."""
+        """Twice as fast as `parse`, if each line is a whole row of bare numbers."""
         separator, text = self._layout.separator, "".join(lines)
         has_commas = separator != "," and "," in text
         if (

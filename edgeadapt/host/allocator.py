@@ -6,8 +6,9 @@ import gc
 import platform
 
 RETURN_EVERY_S = 60.0
-_M_MMAP_THRESHOLD, _M_ARENA_MAX = -3, -8
-_OWN_PAGES_FROM_BYTES = 131_072
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD, _M_ARENA_MAX = -1, -3, -8
+_OWN_PAGES_FROM_BYTES = 300_000  # Just above asyncio's buffer for each read.
+_SPARE_BYTES = 8_000_000
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -17,6 +18,8 @@ def keep_the_heap_small() -> None:
         _GLIBC.mallopt(_M_ARENA_MAX, 1)
         # Otherwise glibc raises this limit as it goes, and large arrays leave holes in the heap.
         _GLIBC.mallopt(_M_MMAP_THRESHOLD, _OWN_PAGES_FROM_BYTES)
+        # Giving pages back at each step would slow a calibration by half. It is done afterwards.
+        _GLIBC.mallopt(_M_TRIM_THRESHOLD, _SPARE_BYTES)
 
 
 def return_free_memory() -> None:

@@ -1,9 +1,9 @@
 """The dashboard and the API's reference page. Neither needs the internet."""
 
-import asyncio
 from pathlib import Path
 
-from fastapi import APIRouter, Response
+from fastapi import APIRouter
+from fastapi.responses import FileResponse
 
 from edgeadapt.errors import NotFound
 
@@ -20,22 +20,17 @@ router = APIRouter(include_in_schema=False)
 
 
 @router.get("/")
-async def dashboard() -> Response:
-    return await _file(_FOLDER / "index.html", "text/html")
+async def dashboard() -> FileResponse:
+    return FileResponse(_FOLDER / "index.html", media_type="text/html")
 
 
 @router.get("/docs")
-async def reference() -> Response:
-    return await _file(_FOLDER / "docs.html", "text/html")
+async def reference() -> FileResponse:
+    return FileResponse(_FOLDER / "docs.html", media_type="text/html")
 
 
 @router.get("/static/{name:path}")
-async def asset(name: str) -> Response:
+async def asset(name: str) -> FileResponse:
     if name not in _ASSETS:
         raise NotFound("The dashboard has no such file. Reload the page.")
-    return await _file(_ASSETS[name], _MEDIA_TYPES[_ASSETS[name].suffix])
-
-
-async def _file(path: Path, media_type: str) -> Response:
-    # They are small, and FileResponse would load a second pool of threads and 0.7 MB of code.
-    return Response(await asyncio.to_thread(path.read_bytes), media_type=media_type)
+    return FileResponse(_ASSETS[name], media_type=_MEDIA_TYPES[_ASSETS[name].suffix])
