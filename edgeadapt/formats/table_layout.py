@@ -53,7 +53,7 @@ def column_titles(path: Path, numbers: Sequence[str]) -> list[str]:
     """The line above the first row, even where the columns are asked for by number."""
     layout = find_layout(path, numbers)
     above = _head(path)[: layout.lines_before_data][-1:]
-    titles = next(split_rows(above, layout.separator), [])
+    titles: list[str] = next(split_rows(above, layout.separator), [])
     return [title.strip() for title in titles] if len(titles) == layout.width else []
 
 
