@@ -35,10 +35,9 @@ Loss = Callable[[Array, Batch], Array]
 """Of the regressors' outputs for a batch."""
 
 
-def adapt(model: FrozenModel, fit: Fit, surveyed: Survey) -> Fit | None:
+def adapt(model: FrozenModel, adaptation: Adaptation, fit: Fit, surveyed: Survey) -> Fit | None:
     """None if the evidence does not support a change."""
-    adaptation = model.settings.adaptation
-    batches = cut_batches(model, fit, surveyed)
+    batches = cut_batches(model, adaptation, fit, surveyed)
 
     def loss(angles: Array, batch: Batch) -> Array:
         return discrepancy(_BACKEND, adaptation, angles, batch.lags)
@@ -46,11 +45,11 @@ def adapt(model: FrozenModel, fit: Fit, surveyed: Survey) -> Fit | None:
     if not adaptation.epochs or not batches:
         return None
     if adaptation.min_improvement is None:
-        return tune_affine(model, fit, batches, loss)
+        return tune_affine(model, adaptation, fit, batches, loss)
     *fitted, kept_aside = batches
     if not fitted:
         return None
-    tuned = tune_affine(model, fit, fitted, loss)
+    tuned = tune_affine(model, adaptation, fit, fitted, loss)
     windows = cut_windows(surveyed.readings, kept_aside.rows, model.tap_weights)
     before, after = (
         loss(model.regress(each, *each.scale(windows))[:-1], kept_aside) for each in (fit, tuned)
@@ -58,9 +57,10 @@ def adapt(model: FrozenModel, fit: Fit, surveyed: Survey) -> Fit | None:
     return tuned if after < before * (1 - adaptation.min_improvement) else None
 
 
-def cut_batches(model: FrozenModel, fit: Fit, surveyed: Survey) -> list[Batch]:
+def cut_batches(
+    model: FrozenModel, adaptation: Adaptation, fit: Fit, surveyed: Survey
+) -> list[Batch]:
     """The liveliest batches, up to the recipe's limit, in order of time."""
-    adaptation = model.settings.adaptation
     stride = max(1, int(model.rate_hz / _MAX_WINDOWS_PER_S))
     lags = [round(lag_s * model.rate_hz / stride) for lag_s in model.settings.network.taps_s]
     rows = np.arange(0, len(surveyed.readings), stride)
@@ -75,13 +75,15 @@ def cut_batches(model: FrozenModel, fit: Fit, surveyed: Survey) -> list[Batch]:
     ]
 
 
-def tune_affine(model: FrozenModel, fit: Fit, batches: Sequence[Batch], loss: Loss) -> Fit:
-    adaptation = model.settings.adaptation
+def tune_affine(
+    model: FrozenModel, adaptation: Adaptation, fit: Fit, batches: Sequence[Batch], loss: Loss
+) -> Fit:
     optimiser = _Adam(adaptation, np.zeros((2, len(fit.gain), 1), np.float32))
     for batch in list(batches) * adaptation.epochs:
 
         def batch_loss(tuned: Arrays, batch: Batch = batch) -> Array:
-            inputs = network.affine(batch.inputs, tuned["affine"][0], tuned["affine"][1])
+            scale, bias = tuned["affine"][0][fit.order], tuned["affine"][1][fit.order]
+            inputs = network.affine(batch.inputs, scale, bias)
             outputs = network.regress(
                 _BACKEND.xp,
                 model.settings.network,
@@ -94,7 +96,7 @@ def tune_affine(model: FrozenModel, fit: Fit, batches: Sequence[Batch], loss: Lo
 
         _, gradient = _BACKEND.value_and_gradient(batch_loss, {"affine": optimiser.values})
         optimiser.step(gradient["affine"])
-    scale, bias = optimiser.values[:, np.argsort(fit.order), 0].astype(np.float64)
+    scale, bias = optimiser.values[..., 0].astype(np.float64)
     gain = network.affine(fit.gain, scale, 0.0)
     shift = np.where(fit.usable, network.affine(0.0, scale, bias) / gain, 0)
     return replace(fit, gain=gain, offset=fit.offset - shift)

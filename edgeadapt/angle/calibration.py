@@ -7,10 +7,9 @@ from typing import Literal
 import numpy as np
 
 from edgeadapt.angle import scale
-from edgeadapt.angle.adaptation import adapt
 from edgeadapt.angle.drift import DriftFollower, drift_through
 from edgeadapt.angle.frozen import Fit, FrozenModel
-from edgeadapt.angle.movement import whole_strokes
+from edgeadapt.angle.movement import motion_of, whole_strokes
 from edgeadapt.angle.profile import Profile, describe, extremes
 from edgeadapt.angle.quality import Survey
 from edgeadapt.angle.windows import cut_windows
@@ -25,7 +24,7 @@ _MAX_RANGE_WINDOWS = 400
 class Outcome:
     fit: Fit
     scale_source: Literal["stated", "posed", "inferred"]
-    adapted: bool
+    tuned: bool
     """Whether the discrepancy loss's correction to the affine layer was applied."""
     reached_deg: tuple[float, float]
 
@@ -38,15 +37,18 @@ def calibrate(
 ) -> Outcome:
     """`poses` are angles, each with the mended readings of holding it."""
     surveyed = _without_drift(model, surveyed)
-    profile = describe(
-        surveyed.smooth[surveyed.moving], surveyed.usable, model.settings.typical_span
-    )
+    motion = motion_of(surveyed.smooth, np.flatnonzero(surveyed.moving), model.rate_hz)
+    profile = describe(motion, surveyed.usable, model.settings.typical_span)
     fit = _starting_fit(model, surveyed, profile)
     if range_deg:
         errors_deg = np.full(2, scale.GONIOMETER_ERROR_DEG)
         fit = scale.with_range(model, fit, profile.descriptor, np.array(range_deg), errors_deg)
-    adapted = adapt(model, fit, surveyed)
-    fit = adapted or fit
+    tuned = None
+    if adaptation := model.settings.adaptation:
+        from edgeadapt.angle.adaptation import adapt  # Loads autograd: 5 MB.
+
+        tuned = adapt(model, adaptation, fit, surveyed)
+    fit = tuned or fit
 
     rows = whole_strokes(surveyed.moving, model.rate_hz)
     rows = rows[:: -(-len(rows) // _MAX_RANGE_WINDOWS)]
@@ -61,7 +63,7 @@ def calibrate(
         ]
         source, fit = "posed", scale.pinned_to_poses(model, fit, profile.descriptor, held)
     low, high = extremes(fit.in_degrees(model.positions(fit, windows)), scale.RANGE_END_SHARE)
-    return Outcome(fit, source, adapted is not None, (float(low), float(high)))
+    return Outcome(fit, source, tuned is not None, (float(low), float(high)))
 
 
 def _starting_fit(model: FrozenModel, surveyed: Survey, profile: Profile) -> Fit:
@@ -69,7 +71,7 @@ def _starting_fit(model: FrozenModel, surveyed: Survey, profile: Profile) -> Fit
     channels = len(profile.floor)
     fit = Fit(
         offset=np.full(channels, fixed.offset) if fixed else profile.floor,
-        gain=np.where(surveyed.usable, 1 / (fixed.span if fixed else profile.spans.sum()), np.nan),
+        gain=np.where(surveyed.usable, 1 / fixed.span if fixed else profile.gain, np.nan),
         order=np.arange(channels) if fixed else profile.order,
         context=np.zeros((network.input_width + network.head_width, 1), np.float32),
         range_deg=np.array([STRAIGHT_INTERIOR_DEG, 0.0]),

@@ -9,7 +9,6 @@ in the wearer, so each adds to the doubt.
 
 import numpy as np
 
-from edgeadapt.angle.profile import EXTREME_SHARE
 from edgeadapt.tracking.estimator import Json
 from edgeadapt.tracking.samples import Rows
 
@@ -20,17 +19,18 @@ TICK_S = SAMPLE_S * TICK_SAMPLES
 # Shares of the calibration's summed span.
 _STILL_SWING = 0.15
 _ANCHORING_SWING = 0.3
-_GRADUAL_STEP = 0.08
+_FULL_SWING = 0.6
+_GRADUAL_STEP = 0.1
 _SAME_SIZE = 0.35
-_MAX_RISE_PER_S = 0.02
+_MAX_RISE_PER_S = 0.04
 
 # A share of the channel's own span, plus one of the typical span.
-_DEAD_BAND = (0.07, 0.03)
+_DEAD_BAND = (0.12, 0.04)
 _MEMORY_TICKS = 5
 _MIN_ANCHOR_TICKS = 4
 _LATEST_TICKS = 2
 WIDE_MOVEMENT_SPANS = 0.7
-_CREDIT_FOR_DRIFT = 0.5
+_WIDE_RANGE_DEG = 65.0
 _CREEP_TICKS = 3
 _MAX_CREEP_SPANS_PER_S = 0.004
 _DOUBT_PER_DRIFT = 0.2
@@ -56,13 +56,20 @@ def swing_of(samples: Rows) -> Rows:
 
 class DriftFollower:
     def __init__(
-        self, floor: Rows, spans: Rows, typical_span: float, snapshot: Json | None = None
+        self,
+        floor: Rows,
+        spans: Rows,
+        typical_span: float,
+        range_deg: float = np.inf,
+        snapshot: Json | None = None,
     ) -> None:
-        """`spans` is zero for channels that are left out."""
+        """`spans` is zero for channels that are left out. `range_deg` is what they stand for."""
         self._floor, self._spans, self._total = floor, spans, float(spans.sum())
         self._max_creep = _MAX_CREEP_SPANS_PER_S * typical_span * _CREEP_TICKS * TICK_S
         self._max_rise = _MAX_RISE_PER_S * max(self._total, typical_span) * TICK_S
-        self._is_wide = self._total > WIDE_MOVEMENT_SPANS * typical_span
+        self._is_wide = (
+            self._total > WIDE_MOVEMENT_SPANS * typical_span and range_deg > _WIDE_RANGE_DEG
+        )
         self._still_swing = _STILL_SWING * max(self._total, typical_span)
         self._dead_band = _DEAD_BAND[0] * spans + _DEAD_BAND[1] * typical_span
         zeros = np.zeros(len(floor))
@@ -84,7 +91,7 @@ class DriftFollower:
             self._still, self._still_level = [], None
             self._moving = [*self._moving[1 - _MEMORY_TICKS :], samples]
             if len(self._moving) >= _MIN_ANCHOR_TICKS:
-                self._anchor(np.concatenate(self._moving))
+                self._anchor(np.array(self._moving))
         self._publish()
 
     def skip(self, gap_s: float) -> None:
@@ -111,9 +118,12 @@ class DriftFollower:
         # Movements from before a long rest say nothing of the baseline after it.
         self._still, self._still_level, self._moving = [], level, []
 
-    def _anchor(self, samples: Rows) -> None:
-        floor = np.sort(samples, axis=0)[int(EXTREME_SHARE * len(samples))]
-        spans = np.fmax(np.fmax.reduce(samples) - floor, 0)
+    def _anchor(self, ticks: Rows) -> None:
+        """Takes the latest ticks of movement: (ticks, samples, channels)."""
+        lows = np.fmin.reduce(ticks, axis=1)
+        is_drifting = self.offset.any()
+        floor = _usual_trough(ticks, lows) if is_drifting else np.fmin.reduce(lows)
+        spans = np.fmax(np.fmax.reduce(ticks, axis=(0, 1)) - floor, 0)
         if spans.sum() < _ANCHORING_SWING * self._total:
             return
         known = self._drift + self._creep
@@ -125,16 +135,18 @@ class DriftFollower:
             self._is_wide and np.abs(spans - self._spans).sum() < _SAME_SIZE * self._total
         )
         # Once a wearing has shown drift, more of it is easier to believe.
-        gradual = _GRADUAL_STEP * self._total + _CREDIT_FOR_DRIFT * np.abs(known).sum()
+        gradual = _GRADUAL_STEP * self._total + np.abs(known).sum()
         # Judged on the latest movements too, or a sudden change would enter the memory gradually.
-        latest_step = np.fmin.reduce(samples[-_LATEST_TICKS * TICK_SAMPLES :]) - self._floor - known
+        latest_step = np.fmin.reduce(lows[-_LATEST_TICKS:]) - self._floor - known
         is_gradual = np.fmax(np.abs(floor_step), latest_step).max() < gradual
         # A lower floor alone undoes a rise; beyond that it is a straighter arm.
         step = np.clip(floor_step, -np.maximum(known, 0), 0)
         if is_gradual or kept_its_size:
             step = np.where(floor_step < 0, np.minimum(step, shared_step), shared_step)
             self._unanchored_s = 0.0
-        if is_gradual:
+        # A narrow movement may just not straighten so far, unless the wearing is known to drift.
+        latest_swing = np.fmax(np.fmax.reduce(ticks[-_LATEST_TICKS:], axis=(0, 1)) - floor, 0).sum()
+        if is_gradual and (is_drifting or latest_swing > _FULL_SWING * self._total):
             step = np.where(floor_step > 0, floor_step, step)
         self._drift, self._creep = known + np.minimum(step, self._max_rise), np.zeros_like(known)
 
@@ -150,6 +162,15 @@ class DriftFollower:
             + min(_DOUBT_PER_UNANCHORED_S * unanchored_s, _MAX_UNANCHORED_DOUBT)
         )
         """As a share of the calibration's range."""
+
+
+def _usual_trough(ticks: Rows, lows: Rows) -> Rows:
+    """The median trough. The lowest would lag behind a rising baseline by the whole memory."""
+    # A low at the edge of a tick is only part of the way down a slow stroke.
+    is_trough = lows < np.fmin(ticks[:, 0], ticks[:, -1])
+    troughs = np.sort(np.where(is_trough, lows, np.nan), axis=0)
+    middle = troughs[(is_trough.sum(axis=0) - 1) // 2, np.arange(lows.shape[1])]
+    return np.where(np.isnan(middle), np.fmin.reduce(lows), middle)
 
 
 def drift_through(smooth: Rows, follower: DriftFollower, rate_hz: float) -> Rows:

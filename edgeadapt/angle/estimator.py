@@ -123,5 +123,5 @@ def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
         "bends": surveyed.bends,
         "snr_db": channels.snr_db(surveyed),
         "left_out": {channels.names[each]: why for each, why in sorted(surveyed.faults.items())},
-        "adaptation_applied": outcome.adapted,
+        "tuned_by_discrepancy": outcome.tuned,
     }

@@ -13,7 +13,7 @@ from edgeadapt.compute.backend import Floats
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.tracking.samples import Rows
 
-# Scaled readings stay within the longest Fourier period, where the encoding is one to one.
+# Scaled readings are kept within what training has seen.
 SCALED_LIMITS = (-4.0, 12.0)
 
 

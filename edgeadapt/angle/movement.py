@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.profile import position_along_movement
+from edgeadapt.angle.profile import Motion, main_direction, position_along
 from edgeadapt.tracking.samples import Rows
 
 SMOOTHING_S = 0.1
+_FLUTTER_S = 0.2
 _BLOCK_S = 0.4
 _LIVELIEST_BLOCKS = 6
 _MOVING_SHARE = 0.25
@@ -20,15 +21,22 @@ _STROKE_MARGIN_S = 1.0
 _MEDIAN_SECOND_DIFFERENCE = 1.652
 
 
-def smoothed(readings: Rows, rate_hz: float) -> Rows:
+def smoothed(readings: Rows, rate_hz: float, over_s: float = SMOOTHING_S) -> Rows:
     """A centred moving average."""
-    width = max(1, round(SMOOTHING_S * rate_hz))
+    width = max(1, round(over_s * rate_hz))
     before, after = (
         readings[:1].repeat(width // 2 + 1, 0),
         readings[-1:].repeat((width - 1) // 2, 0),
     )
     sums = np.cumsum(np.concatenate([before, readings, after]), axis=0)
     return (sums[width:] - sums[:-width]) / width
+
+
+def motion_of(smooth: Rows, rows: NDArray[np.intp], rate_hz: float) -> Motion:
+    smoother = smoothed(smooth, rate_hz)
+    change = smoother[np.minimum(rows + 1, len(smooth) - 1)] - smoother[np.maximum(rows - 1, 0)]
+    flutter = smooth[rows] - smoothed(smooth, rate_hz, _FLUTTER_S)[rows]
+    return Motion(smooth[rows], change * rate_hz / 2, flutter)
 
 
 def noise_deviation(readings: Rows) -> Rows:
@@ -67,7 +75,8 @@ def whole_strokes(moving: NDArray[np.bool_], rate_hz: float) -> NDArray[np.intp]
 
 def count_bends(smooth: Rows, moving: NDArray[np.bool_], rate_hz: float) -> int:
     """Movements there and back that cover a good part of the whole range."""
-    position = position_along_movement(smooth[whole_strokes(moving, rate_hz)]).tolist()
+    strokes = smooth[whole_strokes(moving, rate_hz)]
+    position = position_along(strokes, main_direction(strokes)).tolist()
     return max(0, len(turning_points(position, _BEND_SHARE)) - 1) // 2
 
 

@@ -80,7 +80,7 @@ def _held_position(model: FrozenModel, fit: Fit, angle_deg: float, windows: Rows
             f"The arm moved while it was to be held at {angle_deg:g} degrees. Keep it still "
             "until the prompt changes, and try again."
         )
-    return float(np.median(positions))
+    return float(np.sort(positions)[len(positions) // 2])
 
 
 def _through(fit: Fit, positions: Rows, angles_deg: Rows) -> Fit:

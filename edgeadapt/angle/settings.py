@@ -18,6 +18,13 @@ MAX_FLEXION_DEG = 160.0
 MAX_HYPEREXTENSION_DEG = 20.0
 
 
+class Lstm(Settings):
+    fourier_periods: list[Annotated[float, Field(gt=0)]] = Field(max_length=8)
+    """In spans of the scaled readings. An empty list leaves the encoding out."""
+    width: Width
+    layers: int = Field(ge=1, le=8)
+
+
 class Network(Settings):
     taps_s: list[Annotated[float, Field(ge=0, le=2)]] = Field(min_length=2, max_length=32)
     """How long ago each row of a window is, oldest first. Each has a regressor of its own."""
@@ -25,11 +32,9 @@ class Network(Settings):
     """A third-order Butterworth filter. Without it each tap averages up to its neighbours."""
     delay_s: float = Field(default=0.0, ge=0, le=1)
     """The estimate is of this long ago."""
-    fourier_periods: list[Annotated[float, Field(gt=0)]] = Field(max_length=8)
-    """In spans of the scaled readings. An empty list leaves the encoding out."""
     input_width: Width
-    lstm_width: Width
-    lstm_layers: int = Field(ge=1, le=8)
+    lstm: Lstm | None = None
+    """Without it, the input layer reads all the taps at once."""
     head_width: Width
 
     @model_validator(mode="after")
@@ -55,6 +60,8 @@ class FixedScaling(Settings):
 
 
 class Adaptation(Settings):
+    """Gradient steps on the affine layer, by the discrepancy loss."""
+
     loss: Literal["sequence", "naive"] = "sequence"
     alpha: float = Field(default=0.5, ge=0, le=1)
     epochs: int = Field(ge=0, le=1000)
@@ -66,14 +73,22 @@ class Adaptation(Settings):
     """The share by which the loss must fall on a batch kept aside. None always applies it."""
 
 
+class Uncertainty(Settings):
+    """From the errors that the networks expect of themselves to a 90% bound for a new wearer."""
+
+    floor_deg: float = Field(ge=0, le=90)
+    curve_scale: float = Field(ge=0, le=100)
+    """For the error of a position within the range."""
+    range_scale: float = Field(ge=0, le=100)
+    """For the errors of the range's ends."""
+
+
 class Design(Settings):
     network: Network
     prior: Prior | None = None
     fixed_scaling: FixedScaling | None = None
-    adaptation: Adaptation
-    uncertainty_scale: float = Field(ge=0, le=100)
-    """From the error that the networks expect of themselves to a 90% bound for a new wearer."""
-    uncertainty_floor_deg: float = Field(ge=0, le=90)
+    adaptation: Adaptation | None = None
+    uncertainty: Uncertainty
 
     @model_validator(mode="after")
     def _has_one_start(self) -> Self:

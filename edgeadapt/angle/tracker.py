@@ -50,15 +50,17 @@ class AngleTracker:
         overstretch_spans = _OVERSTRETCH_SPANS if fit.usable.sum() > 1 else np.inf
         self._overstretch = fit.ceiling + overstretch_spans * typical
         self._unused = ~fit.usable
-        self._shares = (fit.spans / fit.spans.sum())[fit.order].astype(np.float32)
+        repeats = np.bincount(fit.order)
+        self._shares = (fit.spans / fit.spans.sum() / repeats)[fit.order].astype(np.float32)
         lags_s = np.array(model.settings.network.taps_s[:-1])
         self._velocity_tap = int(np.abs(lags_s - VELOCITY_OVER_S).argmin())
         self._least_deg = min(0.0, float(fit.range_deg.min()))
 
-        self._drift = DriftFollower(fit.floor, fit.spans, typical, snapshot)
+        range_deg = float(np.ptp(fit.range_deg))
+        self._drift = DriftFollower(fit.floor, fit.spans, typical, range_deg, snapshot)
         self._channels = ChannelWatch(fit, typical)
         self._placement = PlacementWatch(fit, typical)
-        self._repetitions = RepetitionCounter(float(np.ptp(fit.range_deg)), model.rate_hz)
+        self._repetitions = RepetitionCounter(range_deg, model.rate_hz)
         self._tick = np.empty((tick_rows(model.rate_hz), len(columns)))
         self._tick_filled = self._slack_rows = 0
         self._has_ended = False
@@ -160,16 +162,16 @@ class AngleTracker:
         low_deg, high_deg = fit.range_deg.tolist()
         low_error, high_error = fit.range_error_deg.tolist()
         range_deg = high_deg - low_deg
+        bound = settings.uncertainty
         expected_error = np.hypot(
-            np.hypot(low_error * (1 - position), high_error * position), np.exp(outputs[-1])
+            bound.range_scale * np.hypot(low_error * (1 - position), high_error * position),
+            bound.curve_scale * np.exp(outputs[-1]),
         )
         lag_s = settings.network.taps_s[self._velocity_tap]
         flexion = low_deg + range_deg * position
         values[:, 0] = np.minimum(np.maximum(flexion, self._least_deg), MAX_FLEXION_DEG)
         values[:, 1] = np.minimum(
-            settings.uncertainty_floor_deg
-            + settings.uncertainty_scale * expected_error
-            + abs(range_deg) * doubts,
+            bound.floor_deg + expected_error + abs(range_deg) * doubts,
             MAX_FLEXION_DEG,
         )
         values[:, 2] = (position - outputs[self._velocity_tap]) * (range_deg / lag_s)

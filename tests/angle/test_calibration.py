@@ -169,16 +169,17 @@ def test_poses_that_were_not_held_are_refused(elbow, flexion):
 def test_an_adaptation_is_applied_only_if_it_helps_on_rows_kept_aside(elbow, flexion):
     def with_bar(min_improvement):
         settings = elbow.header.settings
-        adaptation = settings["adaptation"] | {"min_improvement": min_improvement}
+        adaptation = {"epochs": 3, "max_batches": 2, "learning_rate": 0.01}
+        adaptation["min_improvement"] = min_improvement
         header = elbow.header.model_copy(update={"settings": settings | {"adaptation": adaptation}})
         return [Worn(replace(elbow, header=header), each).calibration for each in flexion.values()]
 
     eager, strict = with_bar(0.0), with_bar(0.99)
-    assert any(each.summary["adaptation_applied"] for each in eager)
+    assert any(each.summary["tuned_by_discrepancy"] for each in eager)
     for tuned, kept in zip(eager, strict, strict=True):
-        assert not kept.summary["adaptation_applied"]
+        assert not kept.summary["tuned_by_discrepancy"]
         unchanged = np.array_equal(tuned.arrays["gain"], kept.arrays["gain"])
-        assert unchanged != tuned.summary["adaptation_applied"]
+        assert unchanged != tuned.summary["tuned_by_discrepancy"]
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,8 @@ import pytest
 import scipy.signal
 import torch
 
-from edgeadapt.angle import network
+from edgeadapt.angle import lstm, network
 from edgeadapt.angle.discrepancy import discrepancy
-from edgeadapt.angle.frozen import FrozenModel
 from edgeadapt.angle.windows import cut_windows, tap_weights
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.compute.torch_backend import TorchCpuBackend
@@ -29,7 +28,7 @@ def test_the_lstm_is_torchs():
         "lstm.recurrent": converted(reference.weight_hh_l0),
         "lstm.bias": converted(reference.bias_ih_l0 + reference.bias_hh_l0)[:, None],
     }
-    states, cell = network.lstm(np, weights, "lstm", inputs.numpy().transpose(0, 2, 1))
+    states, cell = lstm.lstm(np, weights, "lstm", inputs.numpy().transpose(0, 2, 1))
     outputs, (_, final_cell) = reference(inputs)
     np.testing.assert_allclose(np.stack(states).transpose(0, 2, 1), outputs, atol=1e-6)
     np.testing.assert_allclose(cell.T, final_cell[0], atol=1e-6)
@@ -56,26 +55,25 @@ def test_the_discrepancy_follows_the_papers_equations(regressors, windows, loss)
     assert discrepancy(NumpyBackend(), adaptation, angles, lags) == pytest.approx(expected[loss])
 
 
-def test_both_back_ends_give_the_same_loss_and_gradients(elbow):
-    model, rng = FrozenModel(elbow, 2, 50), np.random.default_rng(0)
-    given = {
-        "windows": rng.random((6, 2, 64)),
-        "present": np.ones((2, 64)),
-        "context": rng.normal(0, 0.1, model.weights["context1.bias"].shape),
-        "affine": rng.normal(0, 0.1, (2, 2, 1)),
+@pytest.mark.parametrize(("recipe", "inputs"), [(DEFAULT, 3), (PAPER, 2)])
+def test_both_back_ends_give_the_same_loss_and_gradients(recipe, inputs):
+    rng, design, taps = np.random.default_rng(0), recipe.network, len(recipe.network.taps_s)
+    shapes = network.weight_shapes(recipe, 2)
+    given = {name: rng.normal(0, shape[-1] ** -0.5, shape) for name, shape in shapes.items()} | {
+        "windows": rng.random((taps, inputs, 24)),
+        "present": np.ones((inputs, 24)),
+        "context": rng.normal(0, 0.1, (design.input_width + design.head_width, 1)),
+        "affine": rng.normal(0, 0.1, (2, inputs, 1)),
     }
 
     def loss_and_gradient(backend):
-        arrays = {
-            name: backend.asarray(each.astype(np.float32))
-            for name, each in (model.weights | given).items()
-        }
+        arrays = {name: backend.asarray(each.astype(np.float32)) for name, each in given.items()}
 
         def loss(tuned):
             inputs = network.affine(arrays["windows"], tuned["affine"][0], tuned["affine"][1])
-            design, rest = model.settings.network, (arrays["present"], arrays["context"])
+            rest = arrays["present"], arrays["context"]
             angles = network.regress(backend.xp, design, arrays, inputs, *rest)[:-1]
-            return discrepancy(backend, DEFAULT.adaptation, angles, [18, 11, 6, 4, 2, 0])
+            return discrepancy(backend, PAPER.adaptation, angles, range(taps)[::-1])
 
         value, gradients = backend.value_and_gradient(loss, {"affine": arrays["affine"]})
         return float(value), np.asarray(gradients["affine"])

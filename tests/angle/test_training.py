@@ -31,11 +31,12 @@ def changed(recipe, **sections):
 
 
 QUICK = changed(
-    DEFAULT, simulation={"wearings": 30}, training={"steps": 5}, prior_training={"steps": 5}
+    DEFAULT, simulation={"movements": 30}, training={"steps": 5}, prior_training={"steps": 5}
 )
+SMALL_LSTM = {"fourier_periods": [1], "width": 16, "layers": 2}
 SMALL_PAPER = changed(
     read_recipe("paper"),
-    network={"input_width": 16, "lstm_width": 16, "lstm_layers": 2, "head_width": 16},
+    network={"input_width": 16, "lstm": SMALL_LSTM, "head_width": 16},
     training={"epochs": 4, "learning_rate": 0.01},
     adaptation={"epochs": 3, "learning_rate": 0.005},
 )
@@ -55,8 +56,8 @@ def run(*arguments):
     [
         ("displaced", 7.32, 10),
         ("displaced-range", 6, 4),
-        ("limited", 10, 14),
-        ("limited-range", 7, 4),
+        ("limited", 9, 12),
+        ("limited-range", 6.5, 4),
     ],
 )
 def test_accuracy_on_new_pad_positions(split_model_path, fold, protocol, error_deg, peak_error_deg):
@@ -130,7 +131,9 @@ def test_the_papers_method_and_its_switches_run(fold):
     assert len(set(errors_deg.values())) == 5
     assert errors_deg["supervised"] < errors_deg["unadapted"] < 20
     plain = train_model(
-        trained, [TWO_CHANNELS], changed(SMALL_PAPER, network={"fourier_periods": []})
+        trained,
+        [TWO_CHANNELS],
+        changed(SMALL_PAPER, network={"lstm": SMALL_LSTM | {"fourier_periods": []}}),
     )
     assert plain.weights["2.input.weight"].shape == (16, 2)
     assert score_recording(plain, scored[0]).figures()["empty"] == 0

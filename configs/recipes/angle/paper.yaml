@@ -4,10 +4,11 @@ network:
   taps_s: [0.18, 0.16, 0.14, 0.12, 0.10, 0.08, 0.06, 0.04, 0.02, 0]  # ten rows at 50 Hz
   low_pass_hz: 3
   delay_s: 0.1
-  fourier_periods: [1]  # switch: [] for no Fourier encoding
   input_width: 128
-  lstm_width: 256
-  lstm_layers: 3
+  lstm:
+    fourier_periods: [1]  # switch: [] for no Fourier encoding
+    width: 256
+    layers: 3
   head_width: 128
 
 fixed_scaling: {offset: 680, span: 240}
@@ -25,8 +26,7 @@ adaptation:
   weight_decay: 0.0001
 
 # The published network does not estimate its error. This is a fixed, rough bound.
-uncertainty_scale: 0
-uncertainty_floor_deg: 30
+uncertainty: {floor_deg: 30, curve_scale: 0, range_scale: 0}
 
 loss: squared
 training: {epochs: 30, batch: 128, learning_rate: 0.001}

@@ -12,6 +12,7 @@ from edgeadapt.angle.adaptation import Batch, cut_batches, tune_affine
 from edgeadapt.angle.discrepancy import discrepancy
 from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.angle.frozen import Fit, stored_name
+from edgeadapt.angle.settings import Adaptation
 from edgeadapt.compute.backend import Array
 from edgeadapt.compute.torch_backend import TorchBackend
 from edgeadapt.tracking.estimator import Calibration, Estimates, Request
@@ -24,16 +25,24 @@ from edgeadapt.training.angle.scoring import Estimate, estimate_as_served
 
 
 def estimate_for(recipe: Recipe, trained_on: Sequence[Recording]) -> Estimate:
+    if recipe.tune == "affine" or not recipe.adaptation:
+        return estimate_as_served
     if recipe.tune == "network":
-        return partial(_tuning_the_network, recipe, trained_on)
-    return _tuning_with_labels if recipe.tune == "affine_with_labels" else estimate_as_served
+        return partial(_tuning_the_network, recipe, recipe.adaptation, trained_on)
+    return partial(_tuning_with_labels, recipe.adaptation)
 
 
 def _tuning_with_labels(
-    estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
+    adaptation: Adaptation,
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
 ) -> Estimates:
     """The supervised bound: the affine layer is fitted to the very labels that are scored."""
-    calibration, fit, batches = _unadapted(estimator, recording, calibration_rows, request)
+    calibration, fit, batches = _unadapted(
+        adaptation, estimator, recording, calibration_rows, request
+    )
     model = estimator.preferred.frozen
     cutter = Cutter(model.settings.network, model.rate_hz)
 
@@ -42,12 +51,13 @@ def _tuning_with_labels(
         wanted = (labels_deg - fit.range_deg[0]) / np.diff(fit.range_deg)
         return ((positions - wanted.astype(np.float32)) ** 2).mean()
 
-    tuned = replace(calibration, arrays=tune_affine(model, fit, batches, loss).as_arrays())
-    return estimator.track(tuned).estimate(recording.rows)
+    tuned = tune_affine(model, adaptation, fit, batches, loss)
+    return estimator.track(replace(calibration, arrays=tuned.as_arrays())).estimate(recording.rows)
 
 
 def _tuning_the_network(
     recipe: Recipe,
+    adaptation: Adaptation,
     trained_on: Sequence[Recording],
     estimator: AngleEstimator,
     recording: Recording,
@@ -55,8 +65,10 @@ def _tuning_the_network(
     request: Request,
 ) -> Estimates:
     """No affine layer: every weight follows the discrepancy plus the training set's own loss."""
-    calibration, fit, batches = _unadapted(estimator, recording, calibration_rows, request)
-    adaptation, typical_span = recipe.adaptation, estimator.preferred.frozen.settings.typical_span
+    calibration, fit, batches = _unadapted(
+        adaptation, estimator, recording, calibration_rows, request
+    )
+    typical_span = estimator.preferred.frozen.settings.typical_span
     examples = gather_examples(cut_pieces(trained_on, typical_span), recipe, typical_span, seed=0)
     backend, generator = TorchBackend(examples.inputs.device), torch.Generator().manual_seed(0)
     weights = {
@@ -84,15 +96,19 @@ def _tuning_the_network(
 
 
 def _unadapted(
-    estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
+    adaptation: Adaptation,
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
 ) -> tuple[Calibration, Fit, list[Batch]]:
     header, rows = estimator.model.header, recording.rows[calibration_rows]
-    settings = header.settings | {"adaptation": header.settings["adaptation"] | {"epochs": 0}}
+    settings = header.settings | {"adaptation": None}
     still = replace(estimator.model, header=header.model_copy(update={"settings": settings}))
     calibration = AngleEstimator(still, estimator.signal).calibrate(rows, request, ())
     fit = Fit(**calibration.arrays)
     return (
         calibration,
         fit,
-        cut_batches(estimator.preferred.frozen, fit, estimator.preferred.survey(rows)),
+        cut_batches(estimator.preferred.frozen, adaptation, fit, estimator.preferred.survey(rows)),
     )

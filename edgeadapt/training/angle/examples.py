@@ -14,11 +14,13 @@ from edgeadapt.training.angle.pieces import Piece
 
 
 @dataclass(frozen=True, slots=True)
-class Wearing:
+class Wearings:
+    """Some wearings, along the first axis of each array."""
+
     scaled: Rows
-    """(taps, channels, windows), after the affine layer. NaN for a missing channel."""
+    """(wearings, windows, taps, inputs), after the affine layer. NaN for a missing channel."""
     flexion_deg: Rows
-    """(taps, windows)."""
+    """(wearings, windows, taps)."""
     range_deg: Rows
     descriptor: Rows
 
@@ -31,26 +33,28 @@ class Cutter:
         self._labels = interpolating_weights(np.array(network.taps_s) + network.delay_s, rate_hz)
 
     def readings(self, readings: Rows, rows: NDArray[np.intp]) -> Rows:
-        return cut_windows(readings, rows, self._taps)
+        """(windows, taps, channels)."""
+        return cut_windows(readings, rows, self._taps).transpose(2, 0, 1)
 
     def labels(self, flexion_deg: Rows, rows: NDArray[np.intp]) -> Rows:
+        """(taps, windows)."""
         return cut_windows(flexion_deg[:, None], rows, self._labels)[:, 0]
 
 
 def recorded_wearings(
     pieces: Sequence[Piece], network: Network, scaling: FixedScaling
-) -> list[Wearing]:
+) -> list[Wearings]:
     """Every window as it was recorded, with the interior angle over 180 as its position."""
     wearings = []
     for piece in pieces:
         cutter, rows = Cutter(network, piece.rate_hz), np.arange(len(piece.readings))
         readings = np.where(piece.usable, piece.readings, np.nan)
         wearings.append(
-            Wearing(
-                (cutter.readings(readings, rows) - scaling.offset) / scaling.span,
-                cutter.labels(piece.flexion_deg, rows),
-                np.array([STRAIGHT_INTERIOR_DEG, 0.0]),
-                np.empty(0),
+            Wearings(
+                (cutter.readings(readings, rows)[None] - scaling.offset) / scaling.span,
+                cutter.labels(piece.flexion_deg, rows).T[None],
+                np.array([[STRAIGHT_INTERIOR_DEG, 0.0]]),
+                np.empty((1, 0)),
             )
         )
     return wearings

@@ -11,11 +11,12 @@ from torch import Tensor
 
 from edgeadapt.angle import network
 from edgeadapt.angle.frozen import as_inputs, stored_name
+from edgeadapt.angle.profile import QUARTILE_FEATURES
 from edgeadapt.angle.settings import AngleSettings, Convention, Design
 from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile, ModelHeader
-from edgeadapt.training.angle.examples import Wearing, recorded_wearings
+from edgeadapt.training.angle.examples import Wearings, recorded_wearings
 from edgeadapt.training.angle.pieces import Piece, cut_pieces, find_typical_span
 from edgeadapt.training.angle.recipe import Recipe, Schedule
 from edgeadapt.training.angle.recordings import Recording
@@ -24,13 +25,16 @@ from edgeadapt.training.angle.simulation import simulate_wearings
 Report = Callable[[str, int, int], None]
 """Called with a stage's name, its steps done and its steps in all."""
 
-_AUXILIARY_WEIGHT = 0.5
+_AUXILIARY_WEIGHT = 0.3
 _ERROR_HEAD_WEIGHT = 0.03
 _TYPICAL_LOG_ERROR = 1.7
 _SMOOTH_ERROR_DEG = 2.0
 _MIN_DEVIATION = 0.03
+_QUARTILE_NOISE_SHARE = 0.15
+_STEP_GAIN = 4.0
+_LEVEL_GAIN = 2.0
 _WARM_UP_STEPS = 30
-_FIXED_WEIGHTS = ("fourier.", "descriptor.", "range.")
+_FIXED_WEIGHTS = ("fourier.", "taps.", "descriptor.", "range.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -45,10 +49,10 @@ class TrainingSet:
     descriptors: Tensor
 
     @classmethod
-    def gather(cls, wearings: Sequence[Wearing], device: torch.device) -> "TrainingSet":
-        inputs, present = as_inputs(np.concatenate([each.scaled for each in wearings], axis=2))
-        labels = np.concatenate([each.flexion_deg for each in wearings], axis=1)
-        counts = [each.flexion_deg.shape[1] for each in wearings]
+    def gather(cls, wearings: Sequence[Wearings], device: torch.device) -> "TrainingSet":
+        windows = [each for some in wearings for each in some.scaled]
+        inputs, present = as_inputs(np.concatenate(windows).transpose(1, 2, 0))
+        counts = [len(each) for each in windows]
 
         def tensor(values: ArrayLike) -> Tensor:
             return torch.tensor(np.ascontiguousarray(values, dtype=np.float32), device=device)
@@ -56,10 +60,10 @@ class TrainingSet:
         return cls(
             tensor(inputs.transpose(2, 0, 1)),
             tensor(present.T),
-            tensor(labels.T),
-            torch.tensor(np.repeat(np.arange(len(wearings)), counts), device=device),
-            tensor([each.range_deg for each in wearings]),
-            tensor([each.descriptor for each in wearings]),
+            tensor(np.concatenate([each for some in wearings for each in some.flexion_deg])),
+            torch.tensor(np.repeat(np.arange(len(counts)), counts), device=device),
+            tensor(np.concatenate([some.range_deg for some in wearings])),
+            tensor(np.concatenate([some.descriptor for some in wearings])),
         )
 
 
@@ -106,14 +110,14 @@ def gather_examples(
     pieces: Sequence[Piece], recipe: Recipe, typical_span: float, seed: int, report: Report = _quiet
 ) -> TrainingSet:
     device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
-    wearings: list[Wearing] = []
+    wearings: list[Wearings] = []
     if recipe.fixed_scaling:
         wearings = recorded_wearings(pieces, recipe.network, recipe.fixed_scaling)
     elif recipe.simulation:
         rng = np.random.default_rng(seed)
         for each in simulate_wearings(pieces, recipe.network, recipe.simulation, typical_span, rng):
             wearings.append(each)
-            report("Simulating wearings", len(wearings), recipe.simulation.wearings)
+            report("Simulating wearings", len(wearings), recipe.simulation.movements)
     return TrainingSet.gather(wearings, device)
 
 
@@ -149,7 +153,7 @@ def _train_networks(
 ) -> dict[str, Floats]:
     examples = gather_examples(pieces, recipe, typical_span, seed, report)
     generator = torch.Generator().manual_seed(seed)
-    weights = _initial_weights(recipe, examples, generator)
+    weights = _initial_weights(recipe, len(pieces[0].usable), examples, generator)
     learned = learned_names(weights)
     if schedule := recipe.prior_training:
         _optimise(
@@ -164,7 +168,7 @@ def _train_networks(
         lambda: supervised_loss(weights, examples, recipe, generator),
         recipe.training,
         len(examples.inputs),
-        lambda done, steps: report("Training the LSTM", done, steps),
+        lambda done, steps: report("Training the network", done, steps),
     )
     if not all(weight.isfinite().all() for weight in weights.values()):
         raise EdgeAdaptError("Training diverged. Lower the recipe's learning_rate.")
@@ -172,18 +176,19 @@ def _train_networks(
 
 
 def _initial_weights(
-    recipe: Recipe, examples: TrainingSet, generator: torch.Generator
+    recipe: Recipe, channels: int, examples: TrainingSet, generator: torch.Generator
 ) -> dict[str, Tensor]:
     weights = {}
-    for name, shape in network.weight_shapes(recipe, examples.inputs.shape[2]).items():
+    for name, shape in network.weight_shapes(recipe, channels).items():
         bound = 0.0 if name.endswith(".bias") else shape[-1] ** -0.5
         weights[name] = (2 * torch.rand(shape, generator=generator) - 1) * bound
     weights["regressors.bias"][-1] = _TYPICAL_LOG_ERROR
-    if recipe.network.fourier_periods:
-        periods = torch.tensor(recipe.network.fourier_periods)[:, None, None]
-        weights["fourier.frequency"] = 2 * torch.pi / periods
-        # A long period's sine is nearly the reading itself, and is kept about as large.
-        weights["fourier.amplitude"] = (periods / 4).clamp(min=1)
+    if not recipe.network.lstm:
+        weights["regressors.bias"][:-1] = 0.5
+        taps = torch.eye(len(recipe.network.taps_s))
+        weights["taps.steps"] = torch.cat([_STEP_GAIN * taps.diff(dim=0), _LEVEL_GAIN * taps[-1:]])
+    elif periods := recipe.network.lstm.fourier_periods:
+        weights["fourier.frequency"] = 2 * torch.pi / torch.tensor(periods)[:, None, None]
     if recipe.prior:
         weights["prior2.bias"][:, 2:] = _TYPICAL_LOG_ERROR
         weights["descriptor.mean"] = examples.descriptors.mean(dim=0)[:, None]
@@ -221,6 +226,8 @@ def _noisy(
     descriptors: Tensor, weights: dict[str, Tensor], schedule: Schedule, generator: torch.Generator
 ) -> Tensor:
     noise = torch.randn(descriptors.shape, generator=generator).to(descriptors.device)
+    # How long the arm dwells where is much the same for everyone, so it may be trusted.
+    noise[QUARTILE_FEATURES] *= _QUARTILE_NOISE_SHARE
     return descriptors + schedule.descriptor_noise * weights["descriptor.deviation"] * noise
 
 

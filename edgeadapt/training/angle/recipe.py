@@ -15,27 +15,41 @@ Share = Annotated[float, Field(ge=0, le=1)]
 class Simulation(Settings):
     """Wearings made from the real ones, each with its own calibration. Spreads are deviations."""
 
-    wearings: int = Field(ge=10, le=200_000)
-    windows: int = Field(ge=4, le=1024)
-    """For each wearing."""
+    movements: int = Field(ge=10, le=100_000)
+    pads: int = Field(ge=1, le=64)
+    """For each movement."""
+    windows: int = Field(ge=1, le=256)
+    """For each pad."""
+
     limited_share: Share
-    """Of wearings whose calibration covers only part of the range."""
-    beyond_share: Share
-    """Of windows that come from anywhere in the recording, not from the calibration."""
-    missing_share: Share
-    """Of channels that are dead."""
-    odd_share: Share
-    """Of wearings unlike any seen: gains spread several times as far, and channels swap."""
-    pad_gain_spread: Share
-    channel_gain_spread: Share
-    curve_spread: Share
+    """Of calibrations that cover only part of the range."""
+    later_share: Share
+    """Of windows that come from other strokes than the calibration's."""
+    later_limited_share: Share
     dwell_spread: Share
+    """Of how long the arm stays near either end."""
     pace_spread: Share
     lag_spread_s: Share
+    scatter_spread: Share
+    """Of how far the readings stray from their usual curve."""
     max_noise: Share
     """In typical spans."""
-    affine_spread: Share
-    """Errors left in the affine layer, as by drift."""
+
+    odd_share: Share
+    """Of pads unlike any seen: gains and warps spread several times as far, and channels swap."""
+    missing_share: Share
+    """Of channels that are dead."""
+    pad_gain_spread: Share
+    gain_spread: Share
+    crosstalk_spread: Share
+    warp_spread: Share
+    """Bends all the channels' curves alike; `curve_spread` bends each alone."""
+    curve_spread: Share
+    shape_spread: Share
+    """Of responses added to a channel, as a share of the strongest span."""
+    later_gain_spread: Share
+    drift_spread: Share
+    """With `later_gain_spread`, how far the affine layer is off by the time of a window."""
 
 
 class Schedule(Settings):
@@ -70,6 +84,8 @@ class Recipe(Design):
     def _suits_the_prior(self) -> Self:
         if not (self.prior is None) == (self.simulation is None) == (self.prior_training is None):
             raise ValueError("prior, simulation and prior_training go together")
+        if self.tune != "affine" and not self.adaptation:
+            raise ValueError(f"tune: {self.tune} needs the section adaptation")
         return self
 
 

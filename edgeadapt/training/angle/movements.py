@@ -1,0 +1,101 @@
+"""Calibration movements that a wearer might have made, derived from those recorded.
+
+Each takes some strokes of a recording, and perhaps squeezes them into a limited range.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from edgeadapt.angle.movement import smoothed
+from edgeadapt.tracking.samples import Rows
+from edgeadapt.training.angle.pieces import Piece
+from edgeadapt.training.angle.recipe import Simulation
+from edgeadapt.training.angle.strokes import at_rows, rows_reaching
+
+_STROKES = (6, 300)
+_LEAST_RANGE_DEG = 22.0
+_BENT_START_SHARE = 0.35
+_MAX_BENT_START_DEG = 50.0
+_STIFFNESS_EXPONENT = 0.8  # Under 1, so that very stiff elbows are drawn a little more often.
+_LATER_STROKES = 8
+_CURVE_TERMS = 5
+_ROUNDED_TURN_SHARE = 0.6
+_ROUNDING_S = 0.2
+_MAX_SCATTER = 2.5
+
+
+@dataclass(frozen=True, slots=True)
+class Movement:
+    readings: Rows
+    flexion_deg: Rows
+    calibrated: int
+    """The first rows calibrate. The rest are other strokes, over a range of their own."""
+
+
+class Mover:
+    def __init__(self, piece: Piece, simulation: Simulation, rng: np.random.Generator) -> None:
+        self._piece, self._simulation, self._rng = piece, simulation, rng
+        self._curve = np.linalg.lstsq(_powers(piece.flexion_deg), piece.readings)[0]
+        self._noise = piece.readings - smoothed(piece.readings, piece.rate_hz)
+
+    def movement(self) -> Movement:
+        simulation, rng = self._simulation, self._rng
+        strokes = int(np.exp(rng.uniform(*np.log(_STROKES))))
+        calibration = self._stretch(strokes, rng.random() < simulation.limited_share)
+        later = self._stretch(_LATER_STROKES, rng.random() < simulation.later_limited_share)
+        flexion_deg, scatter = (
+            np.concatenate(both) for both in zip(calibration, later, strict=True)
+        )
+        scatter *= min(np.exp(rng.normal(0, simulation.scatter_spread)), _MAX_SCATTER)
+        return Movement(self._on_curve(flexion_deg) + scatter, flexion_deg, len(calibration[0]))
+
+    def _stretch(self, strokes: int, is_limited: bool) -> tuple[Rows, Rows]:
+        """The angles of some strokes, and how far their readings stray from the usual curve."""
+        piece, rng = self._piece, self._rng
+        recorded, rows = self._rows(min(strokes, len(piece.turns) - 1), is_limited)
+        flexion_deg = at_rows(piece.flexion_deg, rows)
+        lag_rows = rng.normal(0, self._simulation.lag_spread_s * piece.rate_hz)
+        lagged = np.clip(rows + lag_rows, 0, len(piece.readings) - 1)
+        scatter = at_rows(piece.readings, lagged) - self._on_curve(flexion_deg)
+        if is_limited and rng.random() < _ROUNDED_TURN_SHARE:
+            # Where a derived stroke turns early its readings jump, which a real stiff elbow's do
+            # not. The networks must not learn to tell a limited range by that.
+            for _ in range(2):
+                scatter = smoothed(scatter, piece.rate_hz, _ROUNDING_S)
+            scatter += self._noise[recorded]
+        return flexion_deg, scatter
+
+    def _rows(self, strokes: int, is_limited: bool) -> tuple[slice, Rows]:
+        """Some of the recording's rows, and for each the fractional row to read in its place."""
+        all_turns, rng = self._piece.turns, self._rng
+        first = rng.integers(len(all_turns) - strokes)
+        turns = all_turns[first : first + strokes + 1]
+        recorded = slice(turns[0], turns[-1] + 1)
+        if not is_limited and rng.random() < 0.5:
+            return recorded, np.arange(recorded.start, recorded.stop, dtype=np.float64)
+        flexion_deg = self._piece.flexion_deg[recorded]
+        low_deg, high_deg = flexion_deg.min(), flexion_deg.max()
+        dwelling = np.exp(rng.normal(0, self._simulation.dwell_spread))
+        position = ((flexion_deg - low_deg) / (high_deg - low_deg)) ** dwelling
+        if is_limited:
+            low_deg, high_deg = self._limited_range(low_deg, high_deg)
+        wanted_deg = low_deg + position * (high_deg - low_deg)
+        rows = rows_reaching(flexion_deg, [turn - turns[0] for turn in turns], wanted_deg)
+        return recorded, turns[0] + rows
+
+    def _limited_range(self, low_deg: float, high_deg: float) -> tuple[float, float]:
+        spare_deg = max(0.0, high_deg - low_deg - _LEAST_RANGE_DEG)
+        bent_deg = 0.0
+        if self._rng.random() < _BENT_START_SHARE:
+            bent_deg = self._rng.uniform(0, min(spare_deg, _MAX_BENT_START_DEG))
+        lost_deg = self._rng.random() ** _STIFFNESS_EXPONENT * (spare_deg - bent_deg)
+        return low_deg + bent_deg, high_deg - lost_deg
+
+    def _on_curve(self, flexion_deg: Rows) -> Rows:
+        """The recording's usual readings at these angles."""
+        return _powers(flexion_deg) @ self._curve
+
+
+def _powers(flexion_deg: Rows) -> Rows:
+    return np.vander(flexion_deg / 100, _CURVE_TERMS)
