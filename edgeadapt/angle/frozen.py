@@ -46,9 +46,10 @@ class Fit:
     def spans(self) -> Rows:
         return (self.ceiling - self.floor) * self.usable
 
-    def scale(self, windows: Rows) -> tuple[Floats, Floats]:
+    def scale(self, windows: Rows, drift: Rows | float = 0.0) -> tuple[Floats, Floats]:
         """The network's input, and which of its channels are present."""
-        return as_inputs(((windows - self.offset[:, None]) * self.gain[:, None])[:, self.order])
+        scaled = (windows - (self.offset + drift)[:, None]) * self.gain[:, None]
+        return as_inputs(scaled.take(self.order, axis=1))
 
     def in_degrees(self, positions: Rows) -> Rows:
         low, high = self.range_deg

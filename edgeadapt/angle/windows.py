@@ -43,9 +43,28 @@ def cut_windows(readings: Rows, rows: NDArray[np.intp], weights: Rows) -> Rows:
 
     A channel is NaN throughout any window whose history holds a NaN.
     """
-    history = weights.shape[1]
-    past = np.maximum(np.arange(1 - history, 1)[:, None] + rows, 0)
-    return (weights @ readings.T[:, past]).transpose(1, 0, 2)
+    past = np.maximum(np.arange(1 - weights.shape[1], 1)[:, None] + rows, 0)
+    return _weighted(readings, past, weights)
+
+
+class SlidingWindows:
+    """The same windows, at every row of a stream."""
+
+    def __init__(self, weights: Rows, max_block_rows: int) -> None:
+        self._weights, self._kept_rows = weights, weights.shape[1] - 1
+        self._past = np.arange(self._kept_rows + 1)[:, None] + np.arange(max_block_rows)
+        self._earlier: Rows | None = None
+
+    def cut(self, block: Rows) -> Rows:
+        if self._earlier is None:
+            self._earlier = block[:1].repeat(self._kept_rows, axis=0)
+        readings = np.concatenate((self._earlier, block))
+        self._earlier = readings[len(block) :]
+        return _weighted(readings, self._past[:, : len(block)], self._weights)
+
+
+def _weighted(readings: Rows, past: NDArray[np.intp], weights: Rows) -> Rows:
+    return (weights @ readings.T.take(past, axis=1)).transpose(1, 0, 2)
 
 
 def _ages_s(memory_s: float, rate_hz: float) -> Rows:

@@ -33,12 +33,12 @@ class Cleaner:
         if not len(rows):
             return rows
         rows = np.where(np.isfinite(rows), rows, np.nan)
-        jumps = np.abs(rows - np.concatenate((self._trusted, rows[:-1])))
-        smooth = (jumps <= self._max_jump).all(axis=0).tolist()
+        is_smooth = np.abs(rows - np.concatenate((self._trusted, rows[:-1]))) <= self._max_jump
         trusted = rows[-1:].copy()
-        for channel, is_smooth in enumerate(smooth):
-            if self._faulty_rows[channel] or not is_smooth:
-                rows[:, channel], trusted[0, channel] = self._mend(channel, rows[:, channel])
+        if np.count_nonzero(is_smooth) < is_smooth.size or any(self._faulty_rows):
+            for channel, stayed_smooth in enumerate(is_smooth.all(axis=0).tolist()):
+                if self._faulty_rows[channel] or not stayed_smooth:
+                    rows[:, channel], trusted[0, channel] = self._mend(channel, rows[:, channel])
         self._trusted = trusted
         return rows
 
