@@ -7,6 +7,7 @@ import torch
 
 from edgeadapt.angle import lstm, network
 from edgeadapt.angle.discrepancy import discrepancy
+from edgeadapt.angle.profile import Motion, describe, descriptor_size
 from edgeadapt.angle.windows import cut_windows, tap_weights
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.compute.torch_backend import TorchCpuBackend
@@ -82,6 +83,20 @@ def test_both_back_ends_give_the_same_loss_and_gradients(recipe, inputs):
     assert ours[0] == pytest.approx(theirs[0], rel=1e-4)
     assert np.abs(theirs[1]).min() > 1e-6
     np.testing.assert_allclose(ours[1], theirs[1], rtol=2e-3, atol=1e-6)
+
+
+@pytest.mark.parametrize("channels", [1, 2, 6])
+def test_training_describes_a_batch_as_the_device_describes_each_wearing(channels):
+    rng = np.random.default_rng(0)
+    level = rng.random((4, 90, 1)) * rng.normal(0, 50, (4, 1, channels))
+    parts = np.stack([level, level, level]) + rng.normal(size=(3, 4, 90, channels))
+    usable = (rng.random((4, channels)) < 0.7) | (np.arange(channels) == 0)
+    together = describe(Motion(*parts), usable, 90)
+    assert together.descriptor.shape == (4, descriptor_size(channels))
+    for wearing in range(4):
+        alone = describe(Motion(*parts[:, wearing]), usable[wearing], 90)
+        np.testing.assert_allclose(together.descriptor[wearing], alone.descriptor, atol=1e-9)
+        assert together.order[wearing].tolist() == [alone.spans.argmax(), *range(channels)]
 
 
 def test_the_papers_filter_is_a_third_order_butterworth():

@@ -65,10 +65,27 @@ def test_ten_quiet_minutes_change_nothing(elbow, worn, ends_deg, calibrated_to_d
     assert np.abs(after - before)[50:].max() < 3
 
 
-def test_a_limited_range_is_not_stretched_later(elbow, worn):
-    limited = stiffened(worn.recording, None, 60).rows
-    later = worn.flexion_deg(worn.rows, looped(limited, 300))[-len(limited) :]
-    assert np.percentile(later, 98) == pytest.approx(60, abs=10)
+@pytest.mark.parametrize("ends_deg", [(25, 45), (35, 60), (60, 100), (100, 120)])
+@pytest.mark.parametrize("calibrated_to_deg", [None, 60])
+def test_narrow_movements_pass_for_drift_in_no_wearing(elbow, flexion, ends_deg, calibrated_to_deg):
+    for recording in flexion.values():
+        given = stiffened(recording, None, calibrated_to_deg) if calibrated_to_deg else recording
+        worn = Worn(elbow, given)
+        narrow = swinging(recording.select(TWO_CHANNELS), *ends_deg, 60)
+        estimated_deg = worn.flexion_deg(worn.rows, narrow, worn.rows)
+        before, _, after = np.split(estimated_deg, [len(worn.rows), -len(worn.rows)])
+        assert np.abs(after - before)[50:].max() < 3, recording.name
+
+
+def test_a_limited_range_is_not_stretched_later(elbow, flexion):
+    peaks_deg = []
+    for recording in flexion.values():
+        worn = Worn(elbow, recording)
+        limited = stiffened(worn.recording, None, 60).rows
+        later = worn.flexion_deg(worn.rows, np.tile(limited, (20, 1)))[-len(limited) :]
+        peaks_deg.append(np.percentile(later, 98))
+        assert peaks_deg[-1] == pytest.approx(np.percentile(worn.flexion_deg(limited), 98), abs=3)
+    assert np.abs(np.array(peaks_deg) - 60).mean() < 10
 
 
 def test_a_range_that_grows_after_calibration_is_not_hidden(elbow, worn):
@@ -85,6 +102,13 @@ def test_drift_is_followed_while_the_arm_bends(worn, counts):
     estimates = worn.estimate(drifting(stream, counts))
     assert not of_kind(estimates, "moved", "removed")
     assert np.abs(estimates.values[:, 0] - worn.flexion_deg(stream))[-2000:].mean() < 4
+
+
+@pytest.mark.parametrize("period_s", [4, 7])
+def test_drift_is_followed_through_slow_bends(worn, period_s):
+    slow = swinging(worn.recording, 22, 135, 300, period_s)
+    errors_deg = worn.flexion_deg(drifting(slow, (60, 100))) - worn.flexion_deg(slow)
+    assert np.abs(errors_deg[-2000:]).mean() < 5
 
 
 def test_drift_is_followed_in_a_held_bend_and_the_uncertainty_grows(worn):

@@ -16,7 +16,7 @@ from edgeadapt.training.angle.protocols import PROTOCOLS, score_fold
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
 from edgeadapt.training.angle.recipe import Recipe, read_recipe
 from edgeadapt.training.angle.scoring import score_recording, summarise
-from edgeadapt.training.angle.strokes import stiffened
+from edgeadapt.training.angle.strokes import stiffened, unhurried
 from tests.angle.wearings import Worn
 from tests.support.daemon import run_cli
 
@@ -56,6 +56,7 @@ def run(*arguments):
     [
         ("displaced", 7.32, 10),
         ("displaced-range", 6, 4),
+        ("unhurried", 7.32, 11),
         ("limited", 9, 12),
         ("limited-range", 6.5, 4),
     ],
@@ -78,6 +79,15 @@ def test_a_stiff_elbow_keeps_its_pace_and_takes_real_readings(flexion):
     assert np.corrcoef(stiff.flexion_deg, recording.flexion_deg)[0, 1] > 0.999
     real, derived = (each.rows[np.abs(each.flexion_deg - 80) < 3] for each in (recording, stiff))
     np.testing.assert_allclose(derived.mean(axis=0), real.mean(axis=0), atol=2)
+
+
+def test_unhurried_strokes_are_slower_and_pause_at_their_ends(flexion):
+    recording = flexion["c0_l-1"]
+    slowed, paused = unhurried(recording, 3, (0, 0)), unhurried(recording, 1, (0, 2))
+    np.testing.assert_allclose(slowed.flexion_deg[::3], recording.flexion_deg[:-1], atol=1e-6)
+    assert np.abs(slowed.rows[::3] - recording.rows[:-1]).mean() < 1
+    added_rows = (paused.flexion_deg > 125).sum() - (recording.flexion_deg > 125).sum()
+    assert added_rows == pytest.approx(8 * 2 * 50, abs=8)
 
 
 def test_labels_never_reach_the_calibration(elbow, fold):

@@ -8,15 +8,16 @@ network:
 prior: {members: 4, width: 48, context_width: 32}
 
 # Set so that about 90% of a new wearer's true angles lie within the bound.
-uncertainty: {floor_deg: 5, curve_scale: 2.5, range_scale: 2.5}
+uncertainty: {floor_deg: 5, curve_scale: 2, range_scale: 3}
 
 simulation:
-  movements: 2000
-  pads: 6
+  movements: 2500
+  pads: 5
   windows: 12
   limited_share: 0.6   # lower is better for healthy arms, and overstates stiff ones
-  later_share: 0.35
+  later_share: 0.3
   later_limited_share: 0.5
+  unhurried_share: 0.18  # lower is better for brisk bends, and much worse for slow ones
   dwell_spread: 0.12
   pace_spread: 0.35
   lag_spread_s: 0.015
@@ -25,28 +26,29 @@ simulation:
   odd_share: 0.3       # lower is better for the wearers trained on, and worse for new ones
   missing_share: 0.02
   pad_gain_spread: 0.08
-  gain_spread: 0.1
+  gain_spread: 0.11
   crosstalk_spread: 0.05
-  warp_spread: 0.25
+  warp_spread: 0.32
   curve_spread: 0.13
   shape_spread: 0.02
-  later_gain_spread: 0.07
-  drift_spread: 0.04
+  later_gain_spread: 0.05
+  drift_spread: 0.03
 
 loss: absolute
 
 training:
-  steps: 1400
-  batch: 256
+  steps: 2200
+  batch: 320
   learning_rate: 0.006
   anneal: true
-  weight_decay: 0.05
-  descriptor_noise: 0.9
+  weight_decay: 0.3
+  descriptor_noise: 0.65
 
 prior_training:
-  steps: 1000
+  steps: 1200
   batch: 128
   learning_rate: 0.008
   anneal: true
   weight_decay: 0.15
-  descriptor_noise: 0.25
+  descriptor_noise: 0.2
+  descriptor_dropout: 0.1

@@ -11,7 +11,13 @@ from edgeadapt.angle.movement import smoothed
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.pieces import Piece
 from edgeadapt.training.angle.recipe import Simulation
-from edgeadapt.training.angle.strokes import at_rows, rows_reaching
+from edgeadapt.training.angle.strokes import (
+    at_rows,
+    fast_noise,
+    find_turns,
+    rows_reaching,
+    unhurried_rows,
+)
 
 _STROKES = (6, 300)
 _LEAST_RANGE_DEG = 22.0
@@ -19,6 +25,9 @@ _BENT_START_SHARE = 0.35
 _MAX_BENT_START_DEG = 50.0
 _STIFFNESS_EXPONENT = 0.8  # Under 1, so that very stiff elbows are drawn a little more often.
 _LATER_STROKES = 8
+_UNHURRIED_STROKES = (6, 24)
+_MAX_SLOWNESS = 4.0
+_MAX_PAUSE_S = 1.5
 _CURVE_TERMS = 5
 _ROUNDED_TURN_SHARE = 0.6
 _ROUNDING_S = 0.2
@@ -38,12 +47,20 @@ class Mover:
         self._piece, self._simulation, self._rng = piece, simulation, rng
         self._curve = np.linalg.lstsq(_powers(piece.flexion_deg), piece.readings)[0]
         self._noise = piece.readings - smoothed(piece.readings, piece.rate_hz)
+        self._jitter = fast_noise(piece.readings)
 
     def movement(self) -> Movement:
         simulation, rng = self._simulation, self._rng
-        strokes = int(np.exp(rng.uniform(*np.log(_STROKES))))
+        is_unhurried = rng.random() < simulation.unhurried_share
+        strokes = int(
+            np.exp(rng.uniform(*np.log(_UNHURRIED_STROKES if is_unhurried else _STROKES)))
+        )
         calibration = self._stretch(strokes, rng.random() < simulation.limited_share)
+        if is_unhurried:
+            calibration = self._unhurried(*calibration)
         later = self._stretch(_LATER_STROKES, rng.random() < simulation.later_limited_share)
+        if rng.random() < simulation.unhurried_share:
+            later = self._unhurried(*later)
         flexion_deg, scatter = (
             np.concatenate(both) for both in zip(calibration, later, strict=True)
         )
@@ -65,6 +82,15 @@ class Mover:
                 scatter = smoothed(scatter, piece.rate_hz, _ROUNDING_S)
             scatter += self._noise[recorded]
         return flexion_deg, scatter
+
+    def _unhurried(self, flexion_deg: Rows, scatter: Rows) -> tuple[Rows, Rows]:
+        rate_hz, rng = self._piece.rate_hz, self._rng
+        straight_s, bent_s = np.maximum(rng.uniform(-_MAX_PAUSE_S, _MAX_PAUSE_S, 2), 0)
+        pause_rows = (straight_s * rate_hz, bent_s * rate_hz)
+        slowness = _MAX_SLOWNESS ** rng.random()
+        rows = unhurried_rows(flexion_deg, find_turns(flexion_deg), slowness, pause_rows)
+        noise = np.resize(self._jitter, (len(rows), scatter.shape[1]))
+        return at_rows(flexion_deg, rows), at_rows(smoothed(scatter, rate_hz), rows) + noise
 
     def _rows(self, strokes: int, is_limited: bool) -> tuple[slice, Rows]:
         """Some of the recording's rows, and for each the fractional row to read in its place."""

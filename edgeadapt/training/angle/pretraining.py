@@ -228,7 +228,10 @@ def _noisy(
     noise = torch.randn(descriptors.shape, generator=generator).to(descriptors.device)
     # How long the arm dwells where is much the same for everyone, so it may be trusted.
     noise[QUARTILE_FEATURES] *= _QUARTILE_NOISE_SHARE
-    return descriptors + schedule.descriptor_noise * weights["descriptor.deviation"] * noise
+    kept_share, mean = 1 - schedule.descriptor_dropout, weights["descriptor.mean"]
+    is_kept = torch.rand(descriptors.shape, generator=generator).to(mean.device) < kept_share
+    thinned = mean + (descriptors - mean) * is_kept / kept_share
+    return thinned + schedule.descriptor_noise * weights["descriptor.deviation"] * noise
 
 
 def _optimise(

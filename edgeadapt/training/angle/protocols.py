@@ -14,10 +14,12 @@ from edgeadapt.training.angle.public_set import read_collection, read_splits
 from edgeadapt.training.angle.recipe import Recipe
 from edgeadapt.training.angle.recordings import Recording
 from edgeadapt.training.angle.scoring import Score, score_recording
-from edgeadapt.training.angle.strokes import stiffened
+from edgeadapt.training.angle.strokes import stiffened, unhurried
 
 LIVE_CALIBRATION_ROWS = 1000
 LIMITED_RANGES_DEG = ((None, 45.0), (None, 60.0), (None, 80.0), (None, 100.0), (40.0, 90.0))
+UNHURRIED_PACES = ((3.0, (0.0, 0.0)), (1.0, (1.0, 0.0)), (2.0, (1.0, 1.0)))
+"""How many times slower, and the pauses in seconds with the arm straight and bent."""
 
 Fold = tuple[list[Recording], list[Recording]]
 """To train on, and to score."""
@@ -55,6 +57,7 @@ def every_wearer_folds(data: Path) -> list[Fold]:
 class Protocol:
     folds: Callable[[Path], list[Fold]]
     limited: bool = False
+    unhurried: bool = False
     stated: bool = False
     """Calibrate with the range that a goniometer would read."""
     calibration_rows: int | None = None
@@ -65,6 +68,7 @@ PROTOCOLS = {
     "displaced-range": Protocol(position_folds, stated=True),
     "limited": Protocol(position_folds, limited=True),
     "limited-range": Protocol(position_folds, limited=True, stated=True),
+    "unhurried": Protocol(position_folds, unhurried=True),
     "sports": Protocol(wearing_folds),
     "live": Protocol(sports_wearer_folds, calibration_rows=LIVE_CALIBRATION_ROWS),
     "new-wearer": Protocol(every_wearer_folds),
@@ -95,6 +99,8 @@ def score_fold(protocol: Protocol, model: ModelFile, recipe: Recipe, fold: Fold)
     trained, scored = fold
     if protocol.limited:
         scored = [stiffened(each, *limits) for each in scored for limits in LIMITED_RANGES_DEG]
+    if protocol.unhurried:
+        scored = [unhurried(each, *pace) for each in scored for pace in UNHURRIED_PACES]
     for recording in scored:
         yield score_recording(
             model,

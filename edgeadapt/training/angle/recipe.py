@@ -26,6 +26,8 @@ class Simulation(Settings):
     later_share: Share
     """Of windows that come from other strokes than the calibration's."""
     later_limited_share: Share
+    unhurried_share: Share
+    """Of movements that are several times slower, with pauses at their ends."""
     dwell_spread: Share
     """Of how long the arm stays near either end."""
     pace_spread: Share
@@ -61,6 +63,8 @@ class Schedule(Settings):
     weight_decay: Share = 0.0
     descriptor_noise: float = Field(default=0.0, ge=0, le=10)
     """In deviations of each feature. It keeps a network from recognising single wearings."""
+    descriptor_dropout: float = Field(default=0.0, ge=0, le=0.9)
+    """The share of features hidden, so that no single one is relied on."""
 
     @model_validator(mode="after")
     def _has_a_length(self) -> Self:

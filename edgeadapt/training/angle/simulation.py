@@ -22,7 +22,7 @@ from edgeadapt.training.angle.recipe import Simulation
 
 _PROFILED_ROWS = 96
 _LABEL_OFFSET_SPREAD_DEG = 2.0
-_HELD_SHARE = 0.08
+_HELD_SHARE = 0.06
 _PACES_PER_E_FOLD = 5
 _BRIEF_S = 0.001
 

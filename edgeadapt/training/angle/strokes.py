@@ -1,15 +1,17 @@
 """Deriving other movements from a recording, such as those of a stiff elbow."""
 
+import math
 from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
 
-from edgeadapt.angle.movement import turning_points
+from edgeadapt.angle.movement import smoothed, turning_points
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.recordings import Recording
 
 LEAST_STROKE_DEG = 20.0
+_NOISE_ORDER = 3
 
 
 def find_turns(flexion_deg: Rows) -> list[int]:
@@ -39,6 +41,39 @@ def at_rows(values: Rows, rows: Rows) -> Rows:
     before = np.minimum(rows.astype(np.intp), len(values) - 2)
     share = (rows - before).reshape(-1, *[1] * (values.ndim - 1))
     return values[before] * (1 - share) + values[before + 1] * share
+
+
+def unhurried_rows(
+    flexion_deg: Rows, turns: list[int], slowness: float, pause_rows: tuple[float, float]
+) -> Rows:
+    """Fractional rows that play the strokes slower, with pauses when (straight, bent)."""
+    durations = np.full(len(flexion_deg), slowness)
+    for before, turn in pairwise(turns):
+        durations[turn] += pause_rows[int(flexion_deg[turn] > flexion_deg[before])]
+    times = np.cumsum(durations) - durations[0]
+    return np.interp(np.arange(times[-1]), times, np.arange(len(times)))
+
+
+def unhurried(recording: Recording, slowness: float, pauses_s: tuple[float, float]) -> Recording:
+    """The same strokes as a patient might make them. The sensors' noise keeps its own pace."""
+    rate_hz, flexion_deg = recording.signal.rate_hz, recording.flexion_deg
+    pause_rows = (pauses_s[0] * rate_hz, pauses_s[1] * rate_hz)
+    rows = unhurried_rows(flexion_deg, find_turns(flexion_deg), slowness, pause_rows)
+    smooth = smoothed(recording.rows, rate_hz)
+    noise = np.resize(fast_noise(recording.rows), (len(rows), smooth.shape[1]))
+    return replace(
+        recording,
+        name=f"{recording.name} slowed {slowness:g}x, pauses {pauses_s[0]:g} and {pauses_s[1]:g} s",
+        rows=at_rows(smooth, rows) + noise,
+        flexion_deg=at_rows(flexion_deg, rows),
+    )
+
+
+def fast_noise(readings: Rows) -> Rows:
+    """The jitter from row to row, at its own size, with nothing of the movement left in it."""
+    return (
+        np.diff(readings, _NOISE_ORDER, axis=0) / math.comb(2 * _NOISE_ORDER, _NOISE_ORDER) ** 0.5
+    )
 
 
 def stiffened(recording: Recording, low_deg: float | None, high_deg: float) -> Recording:
