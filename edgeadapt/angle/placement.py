@@ -14,7 +14,6 @@ _MOVED_LEVEL_BETWEEN_CALIBRATIONS = 1.5
 _MAX_ROUGHNESS = 0.45
 
 _MOVED_PATTERN = 0.38
-_COMPARABLE_SIZES = (0.6, 1.7)
 _MEMORY_TICKS = 3
 _MOVED_TICKS = 2
 _STUCK_SHARE = 0.03
@@ -25,13 +24,11 @@ _OTHERS_MOVING_SHARE = 0.5
 def pattern_change(before: Rows, after: Rows, typical_span: float) -> float:
     """From 0 to 1: how much stretch has passed among the channels, or between the strongest.
 
-    Small or unlike movements work different parts of each sensor's curve, and prove nothing.
+    A small movement works only part of each sensor's curve, and proves nothing.
     """
     both = (before > 0) & (after > 0)
     earlier, later = before[both].sum(), after[both].sum()
     if min(earlier, later) < WIDE_MOVEMENT_SPANS * typical_span:
-        return 0.0
-    if not _COMPARABLE_SIZES[0] < later / earlier < _COMPARABLE_SIZES[1]:
         return 0.0
     before, after = before[both], after[both]
     was, now = before.argmax(), after.argmax()

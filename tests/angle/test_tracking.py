@@ -192,6 +192,11 @@ def test_a_pad_turned_round_the_arm_is_reported_as_moved(elbow, flexion, channel
         assert not worn.estimator.has_moved(worn.calibration, recalibrated)
 
 
+def test_a_turn_is_noticed_though_it_doubles_the_stretch(elbow, flexion):
+    worn, turned = (Worn(elbow, flexion[name]) for name in ("c-5_l2", "c5_l-2"))
+    assert of_kind(worn.estimate(worn.rows, looped(turned.rows, 30)), "moved")
+
+
 def test_a_still_pad_far_above_its_calibration_gives_no_angle(worn):
     estimates = worn.estimate(np.tile(worn.rows.max(axis=0) + 200, (200, 1)))
     assert np.isnan(estimates.values[:, 0]).all()
