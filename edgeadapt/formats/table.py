@@ -96,7 +96,9 @@ class _RowReader:
                 ) from None
             line = self._lines_read = lines_before + reader.line_num
             if not (len(cells) == layout.width and cells[0][:1].isdigit()):
-                if _is_filler(cells, layout) or (not self.has_started and _is_units_row(cells)):
+                is_first = line == layout.lines_before_data + 1
+                is_units = not self.has_started and _is_units_row(cells, is_first)
+                if is_units or _is_filler(cells, layout):
                     continue
                 cells = _full_width(self._path, line, cells, layout, self._number_count)
             self.has_started = True
@@ -110,7 +112,10 @@ def _is_filler(cells: list[str], layout: Layout) -> bool:
     return is_summary or cells[0][:2] in ("#", "# ", "##")
 
 
-def _is_units_row(cells: list[str]) -> bool:
+def _is_units_row(cells: list[str], is_first: bool) -> bool:
+    """Dashes right under the header say that there is no unit; further down, no sample."""
+    if is_first and {cell.strip() for cell in cells} - {""} == {"-"}:
+        return True
     return not any(map(is_number, cells)) and not all(map(is_missing, cells))
 
 

@@ -152,3 +152,9 @@ def test_plain_lines_read_as_they_would_cell_by_cell(tmp_path_factory, separator
 
     with mock.patch("edgeadapt.formats.table.BLOCK_ROWS", 1):
         assert outcome(texts=[]) == outcome(texts=["n"])
+
+
+@pytest.mark.parametrize("units", ["-,-", ",-"])
+def test_dashes_are_units_under_the_header_and_a_missing_sample_below(tmp_path, units):
+    path = saved(tmp_path, f"r1,r6\n{units}\n-,-\n700,710\n")
+    np.testing.assert_array_equal(read_table(path, ["r1", "r6"]).values, [[np.nan] * 2, [700, 710]])
