@@ -120,7 +120,7 @@ def _host_rows(status: "Status", resources: Mapping[str, Any]) -> Iterator[tuple
         if known:
             yield title, ", ".join(known)
     for cost in resources["calibrations"][-1:]:
-        took = "the last took {duration_s:.2f} s, {cpu_s:.2f} s of CPU and {peak_rss_mb:.0f} MB"
+        took = "the last took {duration_s:.3f} s, {cpu_s:.3f} s of CPU and {peak_rss_mb:.0f} MB"
         yield "calibration", took.format_map(cost)
 
 
