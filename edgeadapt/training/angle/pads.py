@@ -34,11 +34,13 @@ class Pads:
 
         gains = spread(simulation.pad_gain_spread, columns=1) + spread(simulation.gain_spread)
         crosstalk = spread(simulation.crosstalk_spread / np.sqrt(max(1, channels - 1)), channels)
-        mixing = (np.eye(channels) + crosstalk) * piece.usable[:, None]
+        wiring = _wiring(piece.usable, self._spans, count, rng)
+        mixing = (wiring + crosstalk) * piece.usable[:, None]
         mixing *= np.exp(gains * np.where(is_odd, _ODD_GAIN_SPREADS, 1))
 
-        surviving = piece.usable & (rng.random((count, channels)) > simulation.missing_share)
-        usable = np.where(surviving.any(axis=1, keepdims=True), surviving, piece.usable)
+        wired = wiring.any(axis=1)
+        surviving = wired & (rng.random((count, channels)) > simulation.missing_share)
+        usable = np.where(surviving.any(axis=1, keepdims=True), surviving, wired)
         places = np.argsort(is_odd[:, 0] * rng.random((count, channels)), kind="stable")
         self.mixing: Rows = np.take_along_axis(mixing, places[:, None], 2)
         self.usable: NDArray[np.bool_] = np.take_along_axis(usable, places, 1)
@@ -47,6 +49,18 @@ class Pads:
         stretch = readings - self._floor
         warped = stretch * np.exp(self._warps * np.clip(1 - stretch / self._spans, -0.5, 1))
         return (warped + _responses(flexion_deg) @ self._shapes) @ self.mixing
+
+
+def _wiring(usable: NDArray[np.bool_], spans: Rows, count: int, rng: np.random.Generator) -> Rows:
+    """(pads, recorded channel, channel read).
+
+    Half the pads read a weak channel in place of a dead one, or a network might never see it work.
+    """
+    wiring = np.tile(np.diag(usable.astype(np.float64)), (count, 1, 1))
+    weak = np.flatnonzero(usable & (spans < spans.max()))
+    for dead in np.flatnonzero(~usable) if len(weak) else ():
+        wiring[np.arange(count), rng.choice(weak, count), dead] = rng.random(count) < 0.5
+    return wiring
 
 
 def _responses(flexion_deg: Rows) -> Rows:
