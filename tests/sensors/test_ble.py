@@ -201,7 +201,7 @@ async def test_an_error_in_deliver_ends_the_run_and_disconnects(pad):
 
 
 @in_event_loop
-async def test_500_reconnects_leak_nothing(bluetooth, monkeypatch, caplog):
+async def test_1000_reconnects_leak_nothing(bluetooth, monkeypatch, caplog):
     monkeypatch.setattr(link_source, "_BACKLOG_S", 0)
     monkeypatch.setattr(link_source, "_RETRY_S", (0, 0))
     pad = bluetooth.add_device("pad", battery=90, burst_s=0.002)
@@ -225,10 +225,11 @@ async def test_500_reconnects_leak_nothing(bluetooth, monkeypatch, caplog):
 
     task = asyncio.create_task(source.run(lambda _: None, on_link))
     async with asyncio.timeout(240):
-        files, tasks, allocations = await held_after(50)
-        later_files, later_tasks, later_allocations = await held_after(550)
+        # Bounded caches fill during the first few hundred.
+        files, tasks, allocations = await held_after(600)
+        later_files, later_tasks, later_allocations = await held_after(1600)
     task.cancel()
     await asyncio.wait([task])
     assert (later_files, later_tasks) == (files, tasks)
-    assert later_allocations - allocations < 500
+    assert later_allocations - allocations < 1000
     assert len(caplog.records) <= 3
