@@ -10,6 +10,7 @@ from edgeadapt.angle import scale
 from edgeadapt.angle.drift import DriftFollower, drift_through
 from edgeadapt.angle.frozen import Fit, FrozenModel
 from edgeadapt.angle.movement import motion_of, whole_strokes
+from edgeadapt.angle.poses import pinned_to_poses
 from edgeadapt.angle.profile import Profile, describe, extremes
 from edgeadapt.angle.quality import Survey
 from edgeadapt.angle.windows import cut_windows
@@ -61,7 +62,7 @@ def calibrate(
             (angle_deg, cut_windows(readings, np.arange(len(readings)), model.tap_weights))
             for angle_deg, readings in poses
         ]
-        source, fit = "posed", scale.pinned_to_poses(model, fit, profile.descriptor, held)
+        source, fit = "posed", pinned_to_poses(model, fit, profile.descriptor, held)
     low, high = extremes(fit.in_degrees(model.positions(fit, windows)), scale.RANGE_END_SHARE)
     return Outcome(fit, source, tuned is not None, (float(low), float(high)))
 
@@ -76,6 +77,7 @@ def _starting_fit(model: FrozenModel, surveyed: Survey, profile: Profile) -> Fit
         context=np.zeros((network.input_width + network.head_width, 1), np.float32),
         range_deg=np.array([STRAIGHT_INTERIOR_DEG, 0.0]),
         range_error_deg=np.zeros(2),
+        knots_deg=np.empty((2, 0)),
         floor=profile.floor,
         ceiling=profile.floor + profile.spans,
         lowest=surveyed.smooth.min(axis=0),

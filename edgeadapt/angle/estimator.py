@@ -118,7 +118,7 @@ def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
     low_deg, high_deg = outcome.reached_deg
     return {
         "scale_source": outcome.scale_source,
-        "low_deg": round(max(low_deg, min(0.0, float(outcome.fit.range_deg.min()))), 1),
+        "low_deg": round(max(low_deg, outcome.fit.least_deg), 1),
         "high_deg": round(high_deg, 1),
         "bends": surveyed.bends,
         "snr_db": channels.snr_db(surveyed),

@@ -29,6 +29,8 @@ class Fit:
     range_deg: Rows
     """The flexion at the network's outputs 0 and 1."""
     range_error_deg: Rows
+    knots_deg: Rows
+    """(2, knots): flexions as the range gives them, then as poses correct them. Often empty."""
     floor: Rows
     ceiling: Rows
     """With `floor`, what the movements spanned, to follow drift and placement against."""
@@ -46,6 +48,11 @@ class Fit:
     def spans(self) -> Rows:
         return (self.ceiling - self.floor) * self.usable
 
+    @property
+    def least_deg(self) -> float:
+        """Below a straight arm only where the range or a pose says so."""
+        return float(min(0.0, *self.range_deg, *self.knots_deg[1, 1:]))
+
     def scale(self, windows: Rows, drift: Rows | float = 0.0) -> tuple[Floats, Floats]:
         """The network's input, and which of its channels are present."""
         scaled = (windows - (self.offset + drift)[:, None]) * self.gain[:, None]
@@ -53,7 +60,13 @@ class Fit:
 
     def in_degrees(self, positions: Rows) -> Rows:
         low, high = self.range_deg
-        return low + (high - low) * positions
+        return self.corrected(low + (high - low) * positions)
+
+    def corrected(self, flexion_deg: Rows) -> Rows:
+        read_deg, true_deg = self.knots_deg
+        if not len(read_deg):
+            return flexion_deg
+        return flexion_deg + np.interp(flexion_deg, read_deg, true_deg - read_deg)
 
 
 def as_inputs(scaled: Rows) -> tuple[Floats, Floats]:

@@ -9,7 +9,7 @@ from edgeadapt.tracking.estimator import Example, Request
 from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
-from edgeadapt.training.angle.strokes import at_rows, stiffened
+from edgeadapt.training.angle.strokes import at_rows, held_still, stiffened
 from tests.angle.wearings import Worn, held, of_kind
 
 PAD = Signal(TWO_CHANNELS, 50)
@@ -152,7 +152,27 @@ def test_held_poses_pin_the_scale(elbow, flexion, prompts):
     shown = {prompt: held(worn.recording, real, 2) for prompt, real in prompts.items()}
     assert posed(worn, shown).calibration.summary["scale_source"] == "posed"
     for prompt, rows in shown.items():
-        assert np.median(worn.flexion_deg(rows)) == pytest.approx(prompt, abs=6)
+        assert np.median(worn.flexion_deg(rows)) == pytest.approx(prompt, abs=2)
+
+
+def test_a_pose_that_is_off_is_not_magnified_at_the_peak(elbow, flexion):
+    for recording in flexion.values():
+        worn = Worn(elbow, recording)
+        posed(worn, {25: held_still(worn.recording, 25, 2), 90: held_still(worn.recording, 75, 2)})
+        values = worn.estimate().values
+        peak_deg, true_peak_deg = np.percentile([values[:, 0], worn.true_deg], 98, axis=1)
+        assert abs(peak_deg - true_peak_deg) < 15, recording.name
+        assert values[:, 1].mean() < 30
+
+
+def test_velocity_follows_the_angles_that_poses_corrected(elbow, flexion):
+    worn = Worn(elbow, flexion["c0_l-1"])
+    posed(worn, {20: held(worn.recording, 40, 2), 120: held(worn.recording, 90, 2)})
+    flexion_deg, _, velocity_deg_s = worn.estimate().values.T
+    between = (flexion_deg > 45) & (flexion_deg < 95)
+    observed_deg_s = np.gradient(flexion_deg) * 50
+    ratio = np.abs(velocity_deg_s[between]).mean() / np.abs(observed_deg_s[between]).mean()
+    assert ratio == pytest.approx(1, abs=0.2)
 
 
 def test_poses_that_were_not_held_are_refused(elbow, flexion):
@@ -162,6 +182,8 @@ def test_poses_that_were_not_held_are_refused(elbow, flexion):
         posed(worn, {0: straight, 90: straight})
     with pytest.raises(CalibrationRefused, match="wrong order"):
         posed(worn, {0: bent, 90: straight})
+    with pytest.raises(CalibrationRefused, match="does not read as 130"):
+        posed(worn, {130: straight})
     with pytest.raises(CalibrationRefused, match="arm moved"):
         posed(worn, {0: straight, 90: worn.rows[100:200]})
 

@@ -17,6 +17,7 @@ from edgeadapt.training.angle.scoring import Score, score_recording
 from edgeadapt.training.angle.strokes import stiffened, unhurried
 
 LIVE_CALIBRATION_ROWS = 1000
+RIGHT_ANGLE_DEG = 90.0
 LIMITED_RANGES_DEG = ((None, 45.0), (None, 60.0), (None, 80.0), (None, 100.0), (40.0, 90.0))
 UNHURRIED_PACES = ((3.0, (0.0, 0.0)), (1.0, (1.0, 0.0)), (2.0, (1.0, 1.0)))
 """How many times slower, and the pauses in seconds with the arm straight and bent."""
@@ -60,19 +61,24 @@ class Protocol:
     unhurried: bool = False
     stated: bool = False
     """Calibrate with the range that a goniometer would read."""
+    posed: bool = False
+    """Calibrate with the arm held at its straightest, and as near a right angle as it bends."""
     calibration_rows: int | None = None
 
 
 PROTOCOLS = {
     "displaced": Protocol(position_folds),
     "displaced-range": Protocol(position_folds, stated=True),
+    "displaced-poses": Protocol(position_folds, posed=True),
     "limited": Protocol(position_folds, limited=True),
     "limited-range": Protocol(position_folds, limited=True, stated=True),
+    "limited-poses": Protocol(position_folds, limited=True, posed=True),
     "unhurried": Protocol(position_folds, unhurried=True),
     "sports": Protocol(wearing_folds),
     "live": Protocol(sports_wearer_folds, calibration_rows=LIVE_CALIBRATION_ROWS),
     "new-wearer": Protocol(every_wearer_folds),
     "new-wearer-range": Protocol(every_wearer_folds, stated=True),
+    "new-wearer-poses": Protocol(every_wearer_folds, posed=True),
 }
 
 
@@ -102,11 +108,13 @@ def score_fold(protocol: Protocol, model: ModelFile, recipe: Recipe, fold: Fold)
     if protocol.unhurried:
         scored = [unhurried(each, *pace) for each in scored for pace in UNHURRIED_PACES]
     for recording in scored:
+        low_deg, high_deg = goniometer_range(recording)
         yield score_recording(
             model,
             recording,
             calibration_rows=protocol.calibration_rows,
-            range_deg=goniometer_range(recording) if protocol.stated else None,
+            range_deg=(low_deg, high_deg) if protocol.stated else None,
+            poses_deg=(low_deg, min(high_deg, RIGHT_ANGLE_DEG)) if protocol.posed else (),
             estimate=estimate_for(recipe, trained),
         )
 

@@ -9,9 +9,10 @@ from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.angle.settings import read_angle_settings
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
-from edgeadapt.tracking.estimator import Estimates, Json, Request
+from edgeadapt.tracking.estimator import Estimates, Example, Json, Request
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.recordings import Recording
+from edgeadapt.training.angle.strokes import held_still
 
 FIRST_SCORED_ROW = 9
 FALLBACK_FLEXION_DEG = 75.0
@@ -57,7 +58,14 @@ class Score:
 def estimate_as_served(
     estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
 ) -> Estimates:
-    calibration = estimator.calibrate(recording.rows[calibration_rows], request, ())
+    poses = [
+        Example(
+            step.label, held_still(recording, float(step.label), step.duration_s), recording.signal
+        )
+        for step in estimator.steps(request)
+        if step.label
+    ]
+    calibration = estimator.calibrate(recording.rows[calibration_rows], request, poses)
     return estimator.track(calibration).estimate(recording.rows)
 
 
@@ -67,13 +75,14 @@ def score_recording(
     *,
     calibration_rows: int | None = None,
     range_deg: tuple[float, float] | None = None,
+    poses_deg: tuple[float, ...] = (),
     estimate: Estimate = estimate_as_served,
 ) -> Score:
     """Calibrates on all rows and scores them, or on the first few and scores the rest."""
     estimator, rate_hz = AngleEstimator(model, recording.signal), recording.signal.rate_hz
     values, refusal = np.full((len(recording.rows), 2), np.nan), None
     try:
-        request = Request(range_deg=range_deg)
+        request = Request(range_deg=range_deg, poses_deg=poses_deg)
         values = estimate(estimator, recording, slice(calibration_rows), request).values
     except CalibrationRefused as refused:
         refusal = str(refused)

@@ -12,6 +12,7 @@ from edgeadapt.training.angle.recordings import Recording
 
 LEAST_STROKE_DEG = 20.0
 _NOISE_ORDER = 3
+_HELD_NEAREST_SHARE = 0.025
 
 
 def find_turns(flexion_deg: Rows) -> list[int]:
@@ -67,6 +68,14 @@ def unhurried(recording: Recording, slowness: float, pauses_s: tuple[float, floa
         rows=at_rows(smooth, rows) + noise,
         flexion_deg=at_rows(flexion_deg, rows),
     )
+
+
+def held_still(recording: Recording, flexion_deg: float, duration_s: float) -> Rows:
+    """The usual readings near an angle, with the sensors' noise. No recording holds a pose."""
+    by_distance = np.argsort(np.abs(recording.flexion_deg - flexion_deg))
+    nearest = recording.rows[by_distance[: math.ceil(_HELD_NEAREST_SHARE * len(by_distance))]]
+    noise = fast_noise(recording.rows)[: round(duration_s * recording.signal.rate_hz)]
+    return np.median(nearest, axis=0) + noise
 
 
 def fast_noise(readings: Rows) -> Rows:
