@@ -77,22 +77,22 @@ def _pull_back_rows(
     """Gradients when each window and output channel has read one patch, from `first_rows` on."""
     _, windows, channels = frames.shape
     taps, _, outputs = kernel.shape
-    by_window = np.ascontiguousarray(frames.transpose(1, 0, 2))
-    of_frames = np.zeros(by_window.shape, by_window.dtype)
-    patches, of_patches = (
-        np.lib.stride_tricks.sliding_window_view(each.reshape(-1), taps * channels, writeable=True)[
-            ::channels
-        ]
-        for each in (by_window, of_frames)
-    )
-    starts = first_rows.T + np.arange(windows) * len(frames)
+    vectors = frames.reshape(-1, channels)
+    of_vectors = np.zeros(vectors.shape, vectors.dtype)
+    patch_rows = first_rows.T[..., None] + np.arange(taps)
+    places = (patch_rows * windows + np.arange(windows)[:, None]).reshape(outputs, -1)
     filters = np.ascontiguousarray(kernel.reshape(-1, outputs).T)
-    of_filters = np.empty_like(filters)
-    for output, (start, weights) in enumerate(zip(starts, gradient.T, strict=True)):
-        live = np.flatnonzero(weights)
-        of_filters[output] = weights[live] @ patches[start[live]]
-        of_patches[start[live]] += weights[live, None] * filters[output]
-    return of_frames.transpose(1, 0, 2), of_filters.T.reshape(kernel.shape)
+    weights = np.ascontiguousarray(gradient.T)
+    # Two loops, so that each has one large array to keep in the cache.
+    of_filters = [
+        weight @ vectors.take(place, axis=0).reshape(windows, -1)
+        for place, weight in zip(places, weights, strict=True)
+    ]
+    for place, weight, own_filter in zip(places, weights, filters, strict=True):
+        of_patches = np.dot(weight[:, None], own_filter[None]).reshape(-1, channels)
+        of_patches += of_vectors.take(place, axis=0)
+        of_vectors[place] = of_patches
+    return of_vectors.reshape(frames.shape), np.stack(of_filters, axis=1).reshape(kernel.shape)
 
 
 def _sum_by_channel(gradient: Floats) -> Floats:
