@@ -12,6 +12,7 @@ from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Rows, Signal
 
+_LONE_SPANS = 0.6
 _NO_MOVEMENT = "No movement was seen. Put the pad on, and bend and straighten the elbow."
 
 
@@ -29,8 +30,7 @@ class ChannelSet:
         """Why these readings are of no use, however many bends they hold; empty if they are."""
         broken = surveyed.broken
         if len(broken) == len(self.columns):
-            faults = "; ".join(f"{self.names[each]}: {broken[each]}" for each in sorted(broken))
-            return f"No channel works ({faults}). Check the pad's wiring and battery."
+            return f"No channel works ({self._named(broken)}). Check the pad's wiring and battery."
         swing = np.ptp(surveyed.smooth, axis=0).sum()
         if swing == 0:
             return "No movement was seen: the readings never change. Check the pad's wiring."
@@ -41,7 +41,21 @@ class ChannelSet:
                 f"and {surveyed.needed_snr_db:.0f} dB is needed. Check the pad's fit and wiring."
             )
         too_small = surveyed.span < quality.MIN_MOVEMENT_SPANS * self.typical_span
-        return _NO_MOVEMENT if is_noisy or too_small else ""
+        return _NO_MOVEMENT if is_noisy or too_small else self._lone_channel_objection(surveyed)
+
+    def _lone_channel_objection(self, surveyed: Survey) -> str:
+        """A sensor away from the joint rises as much with a straight sleeve's wrinkles."""
+        is_lone = bool(surveyed.faults) and surveyed.usable.sum() == 1
+        if not is_lone or not surveyed.bends or surveyed.span > _LONE_SPANS * self.typical_span:
+            return ""
+        return (
+            f"Only {self.names[surveyed.usable.argmax()]} works ({self._named(surveyed.faults)}), "
+            "and it stretches too little to give an angle alone. Check the pad's wiring, or turn "
+            "the pad until that sensor lies over the point of the elbow."
+        )
+
+    def _named(self, faults: dict[int, str]) -> str:
+        return "; ".join(f"{self.names[each]}: {why}" for each, why in sorted(faults.items()))
 
     def pose(self, example: Example, surveyed: Survey) -> tuple[float, Rows]:
         rows = example.rows[:, self.columns]

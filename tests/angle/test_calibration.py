@@ -121,6 +121,17 @@ def test_a_six_channel_pad_falls_back_on_its_spares(elbow, flexion, dead):
     assert not estimator.has_moved(whole, spared)
 
 
+@pytest.mark.parametrize("dead", [np.nan, 720.0])
+def test_a_two_channel_pad_can_lose_its_weak_channel_but_not_its_strong_one(elbow, flexion, dead):
+    for recording in flexion.values():
+        recording = recording.select(TWO_CHANNELS)
+        is_weak = np.arange(2) == recording.rows.std(axis=0).argmin()
+        worn = Worn(elbow, replace(recording, rows=np.where(is_weak, dead, recording.rows)))
+        assert np.abs(worn.flexion_deg() - worn.true_deg).mean() < 16
+        with pytest.raises(CalibrationRefused, match=r"Only r. works \(r.: it"):
+            Worn(elbow, replace(recording, rows=np.where(is_weak, recording.rows, dead)))
+
+
 def test_the_real_dropouts_of_r5_are_left_out(elbow, sports):
     assert list(Worn(elbow, sports["b1"], SIX_CHANNELS).calibration.summary["left_out"]) == ["r5"]
 
