@@ -16,6 +16,7 @@ _LIVELIEST_BLOCKS = 6
 _MOVING_SHARE = 0.25
 _NOISE_SWING_DEVIATIONS = 4.0
 _BEND_SHARE = 0.35
+_BEND_SHARE_OF_A_LONE_CHANNEL = 0.7  # It may rise by half its span as a straight sleeve wrinkles.
 _STROKE_MARGIN_S = 1.0
 # The median size of the second difference of white noise, in its standard deviations.
 _MEDIAN_SECOND_DIFFERENCE = 1.652
@@ -77,7 +78,8 @@ def count_bends(smooth: Rows, moving: NDArray[np.bool_], rate_hz: float) -> int:
     """Movements there and back that cover a good part of the whole range."""
     strokes = smooth[whole_strokes(moving, rate_hz)]
     position = position_along(strokes, main_direction(strokes)).tolist()
-    return max(0, len(turning_points(position, _BEND_SHARE)) - 1) // 2
+    share = _BEND_SHARE if smooth.shape[1] > 1 else _BEND_SHARE_OF_A_LONE_CHANNEL
+    return max(0, len(turning_points(position, share)) - 1) // 2
 
 
 def turning_points(values: Sequence[float], least_change: float) -> list[int]:

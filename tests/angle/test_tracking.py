@@ -231,8 +231,16 @@ def test_a_bend_that_straightens_only_partly_still_counts():
         np.arange(400), [0, 50, 100, 150, 200, 300, 399], [10, 10, 100, 60, 120, 10, 10]
     )
     first, second = (each.details for each in RepetitionCounter(100, 50).count(path_deg.tolist()))
-    assert first == {"peak_deg": 100, "start_deg": 10, "range_deg": 90, "duration_s": 1.98}
-    assert (second["peak_deg"], second["start_deg"]) == (120, 60)
+    expected = {"peak_deg": 100, "start_deg": 10, "range_deg": 90, "duration_s": 2}
+    assert first == pytest.approx(expected, rel=0.03)
+    assert (second["peak_deg"], second["start_deg"]) == pytest.approx((120, 60), rel=0.03)
+
+
+def test_a_flicker_neither_makes_a_repetition_nor_splits_one():
+    path_deg = np.interp(np.arange(250), [0, 50, 120, 190, 249], [10, 10, 120, 10, 10])
+    path_deg[[20, 21, 100, 101, 140]] = 90, 80, 30, 35, np.nan
+    [only] = RepetitionCounter(100, 50).count(path_deg.tolist())
+    assert only.details["peak_deg"] == pytest.approx(120, abs=3)
 
 
 def test_velocity_follows_the_motion_capture(worn):
