@@ -52,8 +52,8 @@ def command(
         str | None,
         typer.Option(
             metavar="A,B",
-            help="displaced, limited or new-wearer, each also with -range; unhurried; sports; "
-            "live; or all.",
+            help="displaced, limited or new-wearer, each also with -range or -poses; unhurried; "
+            "sports; live; or all.",
             rich_help_panel=_NAMED,
         ),
     ] = None,

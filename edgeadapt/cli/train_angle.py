@@ -72,6 +72,6 @@ def command(
     write_model(out, model)
     low_deg, high_deg = model.header.settings["trained_range_deg"]
     typer.echo(
-        f"Wrote {out}: {len(recordings)} wearings, {sum(len(each.rows) for each in recordings):,} "
-        f"rows, flexion from {low_deg:.0f} to {high_deg:.0f} degrees."
+        f"Wrote {out}: from {sum(len(each.rows) for each in recordings):,} rows, with "
+        f"flexion from {low_deg:.0f} to {high_deg:.0f} degrees."
     )
