@@ -8,20 +8,20 @@ import { wearerField } from "./wearer.js";
 
 const ANGLE_METHODS = {
   plain: {
-    title: "Full bends",
-    help: "Bend and straighten as far as a healthy elbow goes.",
+    title: "Bends alone",
+    help: "Bend and straighten as far as is comfortable. The range is then an estimate.",
     fields: [],
     request: () => ({}),
   },
   range: {
     title: "A measured range",
-    help: "For an elbow that cannot bend or straighten fully. 0° is a straight arm.",
+    help: "Bend between two angles read from a goniometer. 0° is a straight arm.",
     fields: [["Least flexion (°)"], ["Greatest flexion (°)"]],
     request: (degrees) => ({ range_deg: degrees }),
   },
   poses: {
     title: "Held poses",
-    help: "Also hold two known angles, which pins the scale. Choose ones that you can reach.",
+    help: "Also hold two known angles, which pins the scale. Choose ones far apart, within reach.",
     fields: [
       ["First pose (°)", 0],
       ["Second pose (°)", 90],

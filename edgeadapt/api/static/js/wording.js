@@ -13,7 +13,7 @@ export const NO_VALUE = {
 };
 
 export const SCALE_SOURCES = {
-  inferred: "Scale inferred from full bends",
+  inferred: "Scale inferred from the bends",
   stated: "Scale from a stated range",
   posed: "Scale from held poses",
 };
