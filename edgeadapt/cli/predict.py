@@ -35,7 +35,7 @@ def command(
     from edgeadapt.cli import prediction
     from edgeadapt.cli.table_signal import table_signal
     from edgeadapt.formats.model_file import read_model
-    from edgeadapt.formats.table_contents import own_signal
+    from edgeadapt.formats.table_contents import model_columns, own_signal
     from edgeadapt.offline import load_model
 
     for source in filter(None, (file, calibrate_on, examples, Path(model))):
@@ -49,7 +49,10 @@ def command(
             if examples
             else f"{loaded.name} needs --examples: a recording with a `label` column."
         )
-    signal = table_signal(file, loaded, options.split_names(channels), rate_hz, units)
+    names = options.split_names(channels)
+    if calibrate_on and not names:
+        names = min((model_columns(each, loaded.header) for each in (file, calibrate_on)), key=len)
+    signal = table_signal(file, loaded, names, rate_hz, units)
     if calibrate_on and rate_hz is None:
         its_hz = own_signal(calibrate_on, signal.channels, signal.rate_hz).get("rate_hz")
         if its_hz not in (None, signal.rate_hz):

@@ -47,6 +47,13 @@ def test_a_row_depends_on_no_later_row_however_the_file_was_saved(tmp_path):
     np.testing.assert_allclose(predicted(start, "--calibrate-on", whole), expected, atol=0.002)
 
 
+def test_a_calibration_may_hold_fewer_channels_than_the_recording(tmp_path):
+    rows = bending(30)[0]
+    six, two = write_pad_table(tmp_path / "six.csv", rows), tmp_path / "two.csv"
+    np.savetxt(two, rows[:, [0, 5]], "%g", ",", header="r1,r6", comments="")
+    np.testing.assert_allclose(predicted(six, "--calibrate-on", two), predicted(two), atol=0.002)
+
+
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
