@@ -14,10 +14,11 @@ simulation:
   movements: 2500
   pads: 5
   windows: 12
-  limited_share: 0.6   # lower is better for healthy arms, and overstates stiff ones
+  limited_share: 0.6
   later_share: 0.3
   later_limited_share: 0.5
   unhurried_share: 0.18  # lower is better for brisk bends, and much worse for slow ones
+  blended_share: 0.7
   dwell_spread: 0.12
   pace_spread: 0.35
   lag_spread_s: 0.015

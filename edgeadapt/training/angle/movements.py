@@ -32,6 +32,7 @@ _CURVE_TERMS = 5
 _ROUNDED_TURN_SHARE = 0.6
 _ROUNDING_S = 0.2
 _MAX_SCATTER = 2.5
+_BLEND_WEIGHTS = (-0.4, 0.7)
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,10 +47,12 @@ class Mover:
     def __init__(self, piece: Piece, simulation: Simulation, rng: np.random.Generator) -> None:
         self._piece, self._simulation, self._rng = piece, simulation, rng
         self._curve = np.linalg.lstsq(_powers(piece.flexion_deg), piece.readings)[0]
+        self._curve_ends_deg = np.percentile(piece.flexion_deg, [1, 99])
+        self._weakest_first = np.argsort(piece.readings.std(axis=0))
         self._noise = piece.readings - smoothed(piece.readings, piece.rate_hz)
         self._jitter = fast_noise(piece.readings)
 
-    def movement(self) -> Movement:
+    def movement(self, other: "Mover") -> Movement:
         simulation, rng = self._simulation, self._rng
         is_unhurried = rng.random() < simulation.unhurried_share
         strokes = int(
@@ -65,7 +68,17 @@ class Mover:
             np.concatenate(both) for both in zip(calibration, later, strict=True)
         )
         scatter *= min(np.exp(rng.normal(0, simulation.scatter_spread)), _MAX_SCATTER)
-        return Movement(self._on_curve(flexion_deg) + scatter, flexion_deg, len(calibration[0]))
+        readings = self._on_curve(flexion_deg) + scatter
+        if rng.random() < simulation.blended_share:
+            readings += rng.uniform(*_BLEND_WEIGHTS) * self._way_to(other, flexion_deg)
+        return Movement(readings, flexion_deg, len(calibration[0]))
+
+    def _way_to(self, other: "Mover", flexion_deg: Rows) -> Rows:
+        """From these curves to the other's. Channels pair by strength: a pad may be turned."""
+        shared_deg = np.clip(flexion_deg, *other._curve_ends_deg)
+        paired = other._weakest_first[np.argsort(self._weakest_first)]
+        difference = other._on_curve(shared_deg)[:, paired] - self._on_curve(shared_deg)
+        return (difference - difference.mean(axis=0)) * self._piece.usable
 
     def _stretch(self, strokes: int, is_limited: bool) -> tuple[Rows, Rows]:
         """The angles of some strokes, and how far their readings stray from the usual curve."""

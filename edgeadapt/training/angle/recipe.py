@@ -28,6 +28,8 @@ class Simulation(Settings):
     later_limited_share: Share
     unhurried_share: Share
     """Of movements that are several times slower, with pauses at their ends."""
+    blended_share: Share
+    """Of movements whose curves are moved towards another recording's, or away from them."""
     dwell_spread: Share
     """Of how long the arm stays near either end."""
     pace_spread: Share

@@ -38,9 +38,8 @@ def simulate_wearings(
     simulator = _Simulator(network, simulation, typical_span, rng)
     movers = [Mover(piece, simulation, rng) for piece in pieces]
     for index in range(simulation.movements):
-        yield simulator.wearings(
-            pieces[index % len(pieces)], movers[index % len(pieces)].movement()
-        )
+        own, other = index % len(pieces), rng.integers(len(pieces))
+        yield simulator.wearings(pieces[own], movers[own].movement(movers[other]))
 
 
 class _Simulator:
