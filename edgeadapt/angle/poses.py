@@ -43,8 +43,8 @@ def pinned_to_poses(
     read_deg = fit.in_degrees(model.positions(fit, held))
     if (_MAX_SLOPE * np.diff(read_deg) < np.diff(angles_deg)).any():
         raise CalibrationRefused(
-            "Two poses read alike, or in the wrong order. Hold each as prompted, or choose poses "
-            "further apart."
+            "Two poses read alike, or in the wrong order. Hold each as prompted, choose poses "
+            "further apart, or state the range instead."
         )
     if len(poses) == 1 and abs(angles_deg[0] - read_deg[0]) > _MAX_LONE_CORRECTION_DEG:
         raise CalibrationRefused(

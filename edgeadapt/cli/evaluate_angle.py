@@ -194,8 +194,10 @@ def _report(
         [summary] = summaries.values()
         rows = [*((each["name"], each) for each in summary["recordings"]), ("Mean", summary)]
     _print_table(rows)
-    for score in (score for scores in groups.values() for score in scores if score.refusal):
-        typer.echo(f"{score.name} was refused, and scored as a constant: {score.refusal}")
+    for group, scores in groups.items():
+        for refusal in dict.fromkeys(filter(None, (score.refusal for score in scores))):
+            names = dict.fromkeys(score.name for score in scores if score.refusal == refusal)
+            typer.echo(f"{group}: {', '.join(names)}: refused, so scored as a constant. {refusal}")
     if json_path:
         with replacing(json_path) as draft:
             draft.write_text(
@@ -212,7 +214,7 @@ def _print_table(rows: list[tuple[str, dict[str, Any]]]) -> None:
     import rich.console
     import rich.table
 
-    table = rich.table.Table("", box=None)
+    table = rich.table.Table(rich.table.Column(overflow="fold"), box=None, padding=(0, 1, 0, 0))
     for heading in _COLUMNS:
         table.add_column(heading, justify="right")
     for name, figures in rows:
