@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import BinaryIO
@@ -14,13 +15,15 @@ from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.link_source import LinkSource
 from edgeadapt.sensors.source import open_source
 from edgeadapt.sensors.status import log
-from edgeadapt.tracking.samples import SampleBlock
+from edgeadapt.tracking.samples import Rows, SampleBlock
 
 _FIRST_BYTES_S = 15.0
 _SHOWN_BYTES, _BYTES_A_LINE = 128, 16
 _KEPT_BYTES = 4096
 _SHOWN_ROWS = 5
 _CLIPPED_SHARE, _CLIPPED_MIN_SPAN = 0.05, 20
+_NEAR_STEPS = 3
+_JUDGED_ROWS = 20_000
 
 
 class Probe:
@@ -111,13 +114,11 @@ class Probe:
 
 
 class _Extremes:
-    """Each channel's lowest and highest value, and how often it sat at them."""
+    """Each channel's lowest and highest value, and how often it lately sat at them."""
 
     def __init__(self, channels: int) -> None:
         self._peaks = np.full((2, channels), -np.inf)  # Of the values negated, and as they are.
-        self._counts = np.zeros((2, channels))
-        self._steps = np.full(channels, np.inf)
-        self._rows = 0
+        self._latest: deque[Rows] = deque(maxlen=_JUDGED_ROWS)
 
     @property
     def lowest(self) -> list[float]:
@@ -129,19 +130,20 @@ class _Extremes:
 
     def add(self, block: SampleBlock) -> None:
         signed = np.stack([-block.values, block.values], axis=1)
-        peaks = np.fmax(self._peaks, np.fmax.reduce(signed))
-        self._counts = self._counts * (peaks == self._peaks) + (signed == peaks).sum(axis=0)
-        self._peaks = peaks
-        steps = np.abs(np.diff(block.values, axis=0))
-        self._steps = np.vstack([self._steps, np.where(steps > 0, steps, np.inf)]).min(axis=0)
-        self._rows += len(block.values)
+        self._peaks = np.fmax(self._peaks, np.fmax.reduce(signed))
+        self._latest.extend(block.values)
 
     def verdicts(self) -> list[str]:
-        spans = self._peaks.sum(axis=0)
+        spans, rows = self._peaks.sum(axis=0), np.array(self._latest)
+        changes = np.abs(np.diff(rows, axis=0))
+        steps = changes.min(axis=0, where=changes > 0, initial=np.inf)
+        depths = self._peaks - np.stack([-rows, rows], axis=1)
+        at_peak = (depths == 0).sum(axis=0)
+        # A resting limb repeats an extreme too, but its noise also fills the values next to it.
+        near_peak = ((depths > 0) & (depths <= _NEAR_STEPS * steps)).sum(axis=0)
+        piled_up = at_peak > np.maximum(near_peak, max(3, _CLIPPED_SHARE * len(rows)))
         # A quiet channel also repeats its extremes, but it spans only a few steps of its converter.
-        clipped = (self._counts.max(axis=0) > max(3, _CLIPPED_SHARE * self._rows)) & (
-            spans > _CLIPPED_MIN_SPAN * self._steps
-        )
+        clipped = piled_up.any(axis=0) & (spans > _CLIPPED_MIN_SPAN * steps)
         return [
             "flat" if span <= 0 else "clipped" if is_clipped else "alive"
             for span, is_clipped in zip(spans, clipped, strict=True)

@@ -53,6 +53,13 @@ def test_probe_shows_bytes_values_and_broken_channels(bluetooth, tmp_path):
     assert (tmp_path / "bytes").read_bytes() == b"".join(frames)
 
 
+def test_probe_does_not_take_a_rest_for_clipping(bluetooth):
+    rows = ramp(80)
+    rows[:40] = 700 + np.arange(40)[:, None] % 3
+    bluetooth.add_device("pad").stream(pad_frames(rows), 1000)
+    assert re.search(r"Looks( +alive){6}", invoke(probe, "--seconds", 0.5).output)
+
+
 def test_probe_shows_the_bytes_that_it_cannot_decode(tmp_path):
     with PtyBoard(tmp_path / "tty") as board:
         board.stream(cyton_frames(np.zeros((256, 8))), 250, repeat=True)
