@@ -27,6 +27,11 @@ def test_a_filter_that_does_not_exist_is_refused(http, path):
     assert http.get("/v1/history?start=2026-01-01&end=2026-01-02&format=csv").is_success
 
 
+@pytest.mark.parametrize("path", ["/v1/calibrations?wearer=p01", "/v1/calibrations/undo?kind=x"])
+def test_a_calibration_is_not_changed_by_a_request_that_was_half_read(http, path):
+    assert "no parameter" in http.post(path).json()["detail"]
+
+
 def test_generated_requests_cause_no_server_error(daemon, tmp_path):
     checks = "not_a_server_error,response_schema_conformance"
     arguments = ["run", f"{daemon.url}/openapi.json", "--checks", checks, "--seed", "1"]

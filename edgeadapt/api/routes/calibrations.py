@@ -2,7 +2,7 @@
 
 from fastapi import APIRouter, Response
 
-from edgeadapt.api.context import DaemonDep
+from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.schemas import CalibrationRequest, RowId, Target
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.service import Daemon
@@ -10,7 +10,9 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import Kind
 from edgeadapt.messages import CalibrationStatus
 
-router = APIRouter(prefix="/v1/calibrations", tags=["calibrations"])
+router = APIRouter(
+    prefix="/v1/calibrations", tags=["calibrations"], dependencies=[KNOWN_PARAMETERS_ONLY]
+)
 
 
 @router.post("", status_code=202)
