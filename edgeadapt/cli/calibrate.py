@@ -50,7 +50,7 @@ def command(
         return
     range_deg = options.parse_range(flexion_range)
     poses_deg = [options.parse_degrees(each, "--poses") for each in options.split_names(poses)]
-    if (teach is not None and not options.split_names(teach)) or (poses == "" and not guided):
+    if any(listed is not None and not options.split_names(listed) for listed in (teach, poses)):
         raise EdgeAdaptError("List what to show, such as --teach walk,sit or --poses 0,60.")
     if not yes and sys.stdin.isatty():
         client.status()  # Say that there is no daemon before asking anyone to get ready.

@@ -58,6 +58,15 @@ def test_flags_override_the_config_and_a_second_daemon_is_refused(tmp_path):
     assert "another --port" in same_port.stderr
 
 
+@pytest.mark.parametrize("option", ["--poses", "--teach"])
+def test_an_empty_list_does_not_become_a_plain_calibration(option):
+    with socket.socket() as unused:
+        unused.bind(("127.0.0.1", 0))
+        url = f"http://127.0.0.1:{unused.getsockname()[1]}"
+        finished = run_cli("calibrate", option, ",", "--url", url, check=False)
+    assert "List what to show" in finished.stderr
+
+
 def test_a_rate_that_a_file_states_is_not_overruled_by_a_default(tmp_path):
     plain = write_pad_table(tmp_path / "plain.csv", bending(20)[0])
     export = tmp_path / "export.csv"
