@@ -13,6 +13,7 @@ from edgeadapt.angle.movement import motion_of, whole_strokes
 from edgeadapt.angle.poses import pinned_to_poses
 from edgeadapt.angle.profile import Profile, describe, extremes
 from edgeadapt.angle.quality import Survey
+from edgeadapt.angle.settings import MAX_FLEXION_DEG
 from edgeadapt.angle.windows import cut_windows
 from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows
@@ -63,7 +64,10 @@ def calibrate(
             for angle_deg, readings in poses
         ]
         source, fit = "posed", pinned_to_poses(model, fit, profile.descriptor, held)
-    low, high = extremes(fit.in_degrees(model.positions(fit, windows)), scale.RANGE_END_SHARE)
+    flexion_deg = fit.in_degrees(model.positions(fit, windows)).clip(fit.least_deg, MAX_FLEXION_DEG)
+    low, high = extremes(flexion_deg, scale.RANGE_END_SHARE)
+    if range_deg and np.allclose((low, high), range_deg, atol=scale.RANGE_SLACK_DEG):
+        return Outcome(fit, source, tuned is not None, range_deg)
     return Outcome(fit, source, tuned is not None, (float(low), float(high)))
 
 

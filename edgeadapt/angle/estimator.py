@@ -21,6 +21,7 @@ PROMPTED_BENDS = 5
 UNPROMPTED_BENDS = 6
 # Fidgeting is not worth a calibration that nobody asked for. In typical spans.
 UNPROMPTED_MOVEMENT_SPANS = 0.25
+_SURPRISING_POSE_DEG = 30.0
 
 
 class AngleEstimator:
@@ -74,7 +75,7 @@ class AngleEstimator:
         poses = [channels.pose(each, surveyed) for each in examples] if request.poses_deg else []
         outcome = calibrate(channels.frozen, surveyed, request.range_deg, poses)
         summary = _summary(channels, surveyed, outcome)
-        return Calibration(outcome.fit.as_arrays(), _verdict(summary), summary)
+        return Calibration(outcome.fit.as_arrays(), _verdict(summary, outcome.fit), summary)
 
     def has_moved(self, earlier: Calibration, later: Calibration) -> bool:
         return sat_differently(Fit(**earlier.arrays), Fit(**later.arrays), self._typical_span)
@@ -105,12 +106,18 @@ def check_rate(rate_hz: float) -> None:
         )
 
 
-def _verdict(summary: Json) -> str:
+def _verdict(summary: Json, fit: Fit) -> str:
     sentences = [
         f"Calibrated on {summary['bends']} bends, from {summary['low_deg']:.0f} to "
         f"{summary['high_deg']:.0f} degrees of flexion ({summary['scale_source']})."
     ]
     sentences += [f"{name} is left out: {why}." for name, why in summary["left_out"].items()]
+    sentences += [
+        f"The pose at {posed_deg:g} degrees looked like {read_deg:.0f}: if it was not held as "
+        "prompted, calibrate again."
+        for read_deg, posed_deg in fit.knots_deg.T[1:-1]
+        if abs(posed_deg - read_deg) > _SURPRISING_POSE_DEG
+    ]
     return " ".join(sentences)
 
 
@@ -118,7 +125,7 @@ def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
     low_deg, high_deg = outcome.reached_deg
     return {
         "scale_source": outcome.scale_source,
-        "low_deg": round(max(low_deg, outcome.fit.least_deg), 1),
+        "low_deg": round(low_deg, 1),
         "high_deg": round(high_deg, 1),
         "bends": surveyed.bends,
         "snr_db": channels.snr_db(surveyed),

@@ -11,6 +11,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeadapt.angle.frozen import Fit, FrozenModel
+from edgeadapt.angle.plausibility import Limits
 from edgeadapt.angle.profile import extremes
 from edgeadapt.angle.scale import with_range
 from edgeadapt.angle.settings import MAX_FLEXION_DEG, MAX_HYPEREXTENSION_DEG
@@ -25,8 +26,8 @@ _OUTSIDE_RANGE_DEG = 8.0
 """A pose this far outside a range makes it e times less likely."""
 _FADES_OVER_DEG = 30.0
 _MAX_WOBBLE = 0.25
-_MAX_LONE_CORRECTION_DEG = 50.0
-_MAX_SLOPE = 5.0
+_MAX_LONE_CORRECTION_DEG = 45.0
+_MAX_SLOPE = 4.0
 _MIN_OUTER_SLOPE = 0.5
 
 
@@ -37,6 +38,14 @@ def pinned_to_poses(
     poses = sorted(poses, key=lambda pose: pose[0])
     angles_deg = np.array([angle_deg for angle_deg, _ in poses])
     held = np.stack([_held_window(model, fit, *pose) for pose in poses], axis=2)
+    if Limits(fit, model.settings.typical_span).slack_rows(held[-1].T).any():
+        raise CalibrationRefused("The pad came off during a pose. Fasten it and try again.")
+    misread_deg = np.abs(fit.in_degrees(model.positions(fit, held)) - angles_deg)
+    if len(poses) == 1 and misread_deg[0] > _MAX_LONE_CORRECTION_DEG:
+        raise CalibrationRefused(
+            f"The pose does not read as {angles_deg[0]:g} degrees. Hold it as prompted, or add "
+            "a second pose."
+        )
     if model.settings.prior:
         likely = _likely_range(model, fit, descriptor, held, angles_deg)
         fit = with_range(model, fit, descriptor, *likely)
@@ -45,11 +54,6 @@ def pinned_to_poses(
         raise CalibrationRefused(
             "Two poses read alike, or in the wrong order. Hold each as prompted, choose poses "
             "further apart, or state the range instead."
-        )
-    if len(poses) == 1 and abs(angles_deg[0] - read_deg[0]) > _MAX_LONE_CORRECTION_DEG:
-        raise CalibrationRefused(
-            f"The pose does not read as {angles_deg[0]:g} degrees. Hold it as prompted, or add "
-            "a second pose."
         )
     return replace(fit, knots_deg=_knots_deg(fit.range_deg, read_deg, angles_deg))
 

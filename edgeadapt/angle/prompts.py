@@ -8,7 +8,7 @@ from edgeadapt.tracking.estimator import Request, Step
 
 BENDING_LIMIT_S = 60.0
 MIN_RANGE_DEG = 10.0
-MAX_POSES = 5
+MAX_POSES = 4
 _POSE_COUNTDOWN_S = 3.0
 _POSE_REACTION_S = 0.5
 _POSE_S = 2.0

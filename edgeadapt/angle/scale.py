@@ -12,7 +12,7 @@ from edgeadapt.tracking.samples import Rows
 RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
 GONIOMETER_ERROR_DEG = 4.0
-_RANGE_SLACK_DEG = 3.0
+RANGE_SLACK_DEG = 3.0
 _MIN_REACHED_SHARE = 0.3
 
 
@@ -43,6 +43,6 @@ def pinned_to_range(model: FrozenModel, fit: Fit, windows: Rows, range_deg: Rows
     if fit.range_deg[0] > fit.range_deg[1]:
         reached = reached[::-1]
     # The network was told the range. Within a goniometer's error, its own reading is the better.
-    slack_deg = (fit.in_degrees(reached) - range_deg).clip(-_RANGE_SLACK_DEG, _RANGE_SLACK_DEG)
+    slack_deg = (fit.in_degrees(reached) - range_deg).clip(-RANGE_SLACK_DEG, RANGE_SLACK_DEG)
     slope, intercept = np.polyfit(reached, range_deg + slack_deg, 1)
     return replace(fit, range_deg=np.array([intercept, intercept + slope]))

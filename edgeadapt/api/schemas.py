@@ -10,14 +10,12 @@ from edgeadapt.sensors.config import PlainName
 from edgeadapt.tracking.estimator import Request
 
 MAX_CLASSES = 64
-MAX_POSES = 4
 
 Wearer = PlainName
 SensorName = Annotated[
     str | None, Query(max_length=64, description="By default, the first sensor that fits")
 ]
 RowId = Annotated[int, Path(ge=0, lt=2**63)]
-_Flexion = Annotated[float, Field(ge=-20, le=180)]
 
 
 class Problem(BaseModel):
@@ -38,11 +36,11 @@ class Target(BaseModel):
 
 class CalibrationRequest(Target):
     wearer: Wearer | None = Field(None, description="A pseudonym")
-    range_deg: tuple[_Flexion, _Flexion] | None = Field(
-        None, description="The least and the greatest flexion of the movements"
+    range_deg: tuple[float, float] | None = Field(
+        None, description="The least and the greatest flexion of the movements, within -20 to 160"
     )
-    poses_deg: tuple[_Flexion, ...] = Field(
-        (), max_length=MAX_POSES, description="Flexions to hold in turn, such as 0 and 90"
+    poses_deg: tuple[float, ...] = Field(
+        (), description="Up to four flexions to hold in turn, such as 0 and 90"
     )
     teach: tuple[PlainName, ...] = Field(
         (), max_length=MAX_CLASSES, description="Activities to show in turn"

@@ -79,7 +79,7 @@ def _calibrate(
 ) -> tuple[CalibrationResult, Calibration]:
     with measure_cost() as cost:
         calibration = estimator.calibrate(
-            guide.rows, request or Request(), guide.examples or earlier
+            guide.unlabelled_rows, request or Request(), guide.examples or earlier
         )
     cpu_percent = 100 * cost["cpu_s"] / cost["duration_s"]
     return CalibrationResult(job, cost["duration_s"], cpu_percent, cost["peak_rss_mb"]), calibration

@@ -84,7 +84,8 @@ class Attempt:
     def compute(self, taught_earlier: Sequence[Example]) -> Adapted:
         """The slow part. It changes nothing, so it may run on another thread."""
         examples = self.shown_examples or taught_earlier
-        calibration = self.estimator.calibrate(self.rows, self.request, examples)
+        unlabelled = self.guide.unlabelled_rows if self.guide else self.rows
+        calibration = self.estimator.calibrate(unlabelled, self.request, examples)
         if self.automatic and calibration.summary.get("unverified"):
             # Nobody reads an automatic verdict, so its warning would protect nobody.
             raise CalibrationRefused(

@@ -27,7 +27,7 @@ class Guide:
         capacity = sum(self._length(step) for step in steps)
         self._rows = np.empty((capacity, len(estimator.signal.channels)))
         self._count = 0
-        self._step_start = 0
+        self._step_start = self._unlabelled_count = 0
 
     @property
     def done(self) -> bool:
@@ -40,6 +40,11 @@ class Guide:
     @property
     def rows(self) -> Rows:
         return self._rows[: self._count]
+
+    @property
+    def unlabelled_rows(self) -> Rows:
+        """Those of the steps that come before any with a label."""
+        return self._rows[: self._unlabelled_count]
 
     @property
     def phase(self) -> Literal["countdown", "recording"]:
@@ -104,5 +109,7 @@ class Guide:
         if finished:
             if step.label is not None:
                 self.examples.append(Example(step.label, recorded, self._estimator.signal))
+            elif not self.examples:
+                self._unlabelled_count = self._count
             self.step_index += 1
             self._step_start = self._count

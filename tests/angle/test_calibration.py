@@ -139,7 +139,7 @@ def test_the_real_dropouts_of_r5_are_left_out(elbow, sports):
 def test_a_stated_range_pins_the_scale_and_narrows_the_uncertainty(elbow, flexion):
     recording = stiffened(flexion["c5_l0"], 40, 90)
     stated, inferred = Worn(elbow, recording, range_deg=(30, 110)), Worn(elbow, recording)
-    assert stated.calibration.summary["scale_source"] == "stated"
+    assert "from 30 to 110 degrees of flexion (stated)" in stated.calibration.verdict
     assert np.percentile(stated.flexion_deg(), [1, 99]) == pytest.approx([30, 110], abs=4)
     true = Worn(elbow, recording, range_deg=(40, 90))
     assert true.estimate().values[:, 1].mean() < 0.9 * inferred.estimate().values[:, 1].mean()
@@ -152,8 +152,7 @@ def posed(worn, shown):
     examples = [
         Example(step.label, rows, PAD) for step, rows in zip(steps, shown.values(), strict=True)
     ]
-    rows = np.concatenate([worn.rows, *shown.values()])
-    worn.calibration = worn.estimator.calibrate(rows, request, examples)
+    worn.calibration = worn.estimator.calibrate(worn.rows, request, examples)
     return worn
 
 
@@ -186,6 +185,22 @@ def test_velocity_follows_the_angles_that_poses_corrected(elbow, flexion):
     assert ratio == pytest.approx(1, abs=0.2)
 
 
+def test_the_verdict_names_a_pose_that_looked_far_off(elbow, flexion):
+    worn = Worn(elbow, flexion["c5_l0"])
+    straight, half, bent = (held_still(worn.recording, each, 2) for each in (16, 45, 90))
+    assert "looked like" not in posed(worn, {0: straight, 90: bent}).calibration.verdict
+    assert "90 degrees looked like" in posed(worn, {0: straight, 90: half}).calibration.verdict
+
+
+def test_a_pad_that_comes_off_during_a_pose_is_refused_for_that(elbow, flexion):
+    worn = Worn(elbow, flexion["c0_l-1"])
+    request = Request(poses_deg=(0, 90))
+    guide = Guide(worn.estimator, worn.estimator.steps(request))
+    guide.take(np.concatenate([worn.rows[:480], held(worn.recording, 22, 20) - 200]))
+    with pytest.raises(CalibrationRefused, match="came off"):
+        worn.estimator.calibrate(guide.unlabelled_rows, request, guide.examples)
+
+
 def test_poses_that_were_not_held_are_refused(elbow, flexion):
     worn = Worn(elbow, flexion["c0_l-1"])
     straight, bent = held(worn.recording, 22, 2), held(worn.recording, 90, 2)
@@ -193,8 +208,8 @@ def test_poses_that_were_not_held_are_refused(elbow, flexion):
         posed(worn, {0: straight, 90: straight})
     with pytest.raises(CalibrationRefused, match="wrong order"):
         posed(worn, {0: bent, 90: straight})
-    with pytest.raises(CalibrationRefused, match="does not read as 130"):
-        posed(worn, {130: straight})
+    with pytest.raises(CalibrationRefused, match="does not read as 90"):
+        posed(worn, {90: straight})
     with pytest.raises(CalibrationRefused, match="arm moved"):
         posed(worn, {0: straight, 90: worn.rows[100:200]})
 
@@ -222,6 +237,7 @@ def test_an_adaptation_is_applied_only_if_it_helps_on_rows_kept_aside(elbow, fle
         (Request(range_deg=(40, 178)), "not a flexion"),
         (Request(range_deg=(40, 43)), "further apart"),
         (Request(range_deg=(90, 10)), "smaller flexion"),
+        (Request(poses_deg=(0, 30, 60, 90, 120)), "at most 4"),
         (Request(poses_deg=(90, 90)), "further apart"),
         (Request(poses_deg=(float("nan"),)), "not a flexion"),
         (Request(range_deg=(0, 90), poses_deg=(0, 90)), "one or the other"),

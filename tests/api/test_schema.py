@@ -9,13 +9,13 @@ import pytest
     [
         ({"wearer": ""}, "wearer"),
         ({"range": [0, 90]}, "range: there is no such field"),
-        ({"range_deg": [0, 900]}, "range_deg"),
+        ({"range_deg": [0, 900]}, "900 degrees is not a flexion"),
         ({"range_deg": [0, 90], "poses_deg": [0, 90]}, "one of"),
         ({"teach": ["walk", "sit"]}, "activity model"),
         ({"sensor": "knee"}, "no sensor 'knee'"),
     ],
 )
-def test_bad_requests_name_the_field(http, body, message):
+def test_bad_requests_name_the_cause(http, body, message):
     response = http.post("/v1/calibrations", json=body)
     assert response.is_client_error
     assert message in response.json()["detail"]

@@ -71,7 +71,7 @@ function ask(sensor, kind, title, fields, requestFrom) {
 function angleMethods() {
   const choices = Object.entries(ANGLE_METHODS).map(([method, { title, help, fields }], index) => {
     const inputs = fields.map(([label, value], place) => {
-      const limits = { min: -20, max: 180, step: "any", required: true };
+      const limits = { min: -20, max: 160, step: "any", required: true };
       return field(label, { name: `degrees${place}`, type: "number", value, ...limits });
     });
     const radio = h("input", { type: "radio", name: "method", value: method, checked: !index });
