@@ -4,13 +4,16 @@ Each works through time in pieces that stay in the processor's cache, and keeps 
 backward pass but its inputs.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from edgeadapt.compute.backend import Floats
+
+AtRows = Callable[[slice], Floats]
+"""Gives the output's gradient a piece at a time, and is asked for each row once."""
 
 _PIECE_FLOATS = 100_000
 _TILE_LENGTHS = range(16, 66, 2)
@@ -32,13 +35,13 @@ class Direct:
         for rows, patches in self._patches():
             yield rows, (patches @ matrix).reshape(-1, *self.shape[1:])
 
-    def pull_back(self, gradient: Floats, to_frames: bool) -> tuple[Floats | None, Floats]:
+    def pull_back(self, gradient_at: AtRows, to_frames: bool) -> tuple[Floats | None, Floats]:
         """The gradients of the frames, if wanted, and of the kernel."""
         outputs = self.shape[2]
         of_kernel = np.zeros(self.kernel.shape, self.kernel.dtype)
         of_frames = np.zeros(self.frames.shape, self.frames.dtype) if to_frames else None
         for rows, patches in self._patches():
-            piece = gradient[rows].reshape(-1, outputs)
+            piece = gradient_at(rows).reshape(-1, outputs)
             of_kernel += (patches.T @ piece).reshape(of_kernel.shape)
             if of_frames is not None:
                 for tap, matrix in enumerate(self.kernel):
@@ -74,11 +77,11 @@ class Tiled(Direct):
             product = spectrum @ self._kernel_spectrum
             yield rows, _mix_rows(self._to_output[: rows.stop - rows.start], product)
 
-    def pull_back(self, gradient: Floats, to_frames: bool) -> tuple[Floats | None, Floats]:
+    def pull_back(self, gradient_at: AtRows, to_frames: bool) -> tuple[Floats | None, Floats]:
         of_kernel_spectrum = np.zeros_like(self._kernel_spectrum)
         of_frames = np.zeros(self.frames.shape, self.frames.dtype) if to_frames else None
         for rows, read, spectrum in self._tiles():
-            of_product = _mix_rows(self._to_output[: rows.stop - rows.start].T, gradient[rows])
+            of_product = _mix_rows(self._to_output[: rows.stop - rows.start].T, gradient_at(rows))
             of_kernel_spectrum += spectrum.mT @ of_product
             if of_frames is not None:
                 back = self._of_frames[:, : read.stop - read.start].T

@@ -19,7 +19,7 @@ def convolve(frames: Floats, kernel: Floats, bias: Floats) -> tuple[Floats, Pull
         np.add(piece, bias, out=output[rows])
 
     def pull_back(gradient: Floats, to_frames: bool) -> Gradients:
-        return *method.pull_back(gradient, to_frames), _sum_by_channel(gradient)
+        return *method.pull_back(gradient.__getitem__, to_frames), _sum_by_channel(gradient)
 
     return output, pull_back
 
@@ -38,9 +38,15 @@ def convolve_relu(
         np.maximum(_dropped(piece, dropout), zeros, out=output[rows])
 
     def pull_back(gradient: Floats, to_frames: bool) -> Gradients:
-        gradient = np.multiply(gradient, output > 0, order="C")
-        of_frames, of_kernel = method.pull_back(gradient, to_frames)
-        return of_frames, of_kernel * gain, _sum_by_channel(gradient) * gain
+        of_bias = np.zeros_like(bias)
+
+        def through_relu(rows: slice) -> Floats:
+            piece = np.multiply(gradient[rows], output[rows] > 0, order="C")
+            of_bias[:] += _sum_by_channel(piece)
+            return piece
+
+        of_frames, of_kernel = method.pull_back(through_relu, to_frames)
+        return of_frames, of_kernel * gain, of_bias * gain
 
     return output, pull_back
 
