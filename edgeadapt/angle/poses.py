@@ -16,6 +16,7 @@ from edgeadapt.angle.profile import extremes
 from edgeadapt.angle.scale import with_range
 from edgeadapt.angle.settings import MAX_FLEXION_DEG, MAX_HYPEREXTENSION_DEG
 from edgeadapt.errors import CalibrationRefused
+from edgeadapt.tracking.attempt import CAME_OFF
 from edgeadapt.tracking.samples import Rows
 
 _CANDIDATE_STEP_DEG = 4.0
@@ -39,13 +40,9 @@ def pinned_to_poses(
     angles_deg = np.array([angle_deg for angle_deg, _ in poses])
     held = np.stack([_held_window(model, fit, *pose) for pose in poses], axis=2)
     if Limits(fit, model.settings.typical_span).slack_rows(held[-1].T).any():
-        raise CalibrationRefused("The pad came off during a pose. Fasten it and try again.")
-    misread_deg = np.abs(fit.in_degrees(model.positions(fit, held)) - angles_deg)
-    if len(poses) == 1 and misread_deg[0] > _MAX_LONE_CORRECTION_DEG:
-        raise CalibrationRefused(
-            f"The pose does not read as {angles_deg[0]:g} degrees. Hold it as prompted, or add "
-            "a second pose."
-        )
+        raise CalibrationRefused(CAME_OFF)
+    if len(poses) == 1:
+        _check_lone_pose(model, fit, angles_deg[0], held)
     if model.settings.prior:
         likely = _likely_range(model, fit, descriptor, held, angles_deg)
         fit = with_range(model, fit, descriptor, *likely)
@@ -65,6 +62,16 @@ def _held_window(model: FrozenModel, fit: Fit, angle_deg: float, windows: Rows) 
             "until the prompt changes, and try again."
         )
     return np.sort(windows)[..., windows.shape[2] // 2]
+
+
+def _check_lone_pose(model: FrozenModel, fit: Fit, angle_deg: float, held: Rows) -> None:
+    """With no second pose to contradict it, it must agree with the bends."""
+    [read_deg] = fit.in_degrees(model.positions(fit, held))
+    if abs(read_deg - angle_deg) > _MAX_LONE_CORRECTION_DEG:
+        raise CalibrationRefused(
+            f"The pose does not read as {angle_deg:g} degrees. Hold it as prompted, or add "
+            "a second pose."
+        )
 
 
 def _likely_range(

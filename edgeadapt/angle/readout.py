@@ -25,7 +25,7 @@ class Readout:
             [
                 low_deg * one + (high_deg - low_deg) * position,
                 np.zeros_like(one),  # The uncertainty's place.
-                low_deg * one + (high_deg - low_deg) * at_taps[earlier],  # Becomes the velocity.
+                (high_deg - low_deg) * (position - at_taps[earlier]) / lags_s[earlier],
                 low_error_deg * (one - position),
                 high_error_deg * position,
                 log_error,
@@ -39,9 +39,11 @@ class Readout:
 
     def values(self, outputs: Floats, present: Floats, doubt: float) -> Rows:
         """(count, 3). `doubt` is the drift follower's, as a share of the range."""
-        forms = np.add(self._weights @ outputs, self._biases, dtype=np.float64)
-        forms[:3:2] = self._fit.corrected(forms[:3:2])
-        forms[2] = (forms[0] - forms[2]) / self._earlier_s
+        forms = self._weights @ outputs + self._biases
+        if self._fit.knots_deg.size:
+            earlier_deg = self._fit.corrected(forms[0] - forms[2] * self._earlier_s)
+            forms[0] = self._fit.corrected(forms[0])
+            forms[2] = (forms[0] - earlier_deg) / self._earlier_s
         forms[5] = self._bound.curve_scale * np.exp(forms[5])
         forms[1] = np.hypot.reduce(forms[3:]) + (self._bound.floor_deg + self._range_deg * doubt)
         forms[:2] = np.minimum(np.maximum(forms[:2], self._least_deg), MAX_FLEXION_DEG)

@@ -139,6 +139,7 @@ def test_the_real_dropouts_of_r5_are_left_out(elbow, sports):
 def test_a_stated_range_pins_the_scale_and_narrows_the_uncertainty(elbow, flexion):
     recording = stiffened(flexion["c5_l0"], 40, 90)
     stated, inferred = Worn(elbow, recording, range_deg=(30, 110)), Worn(elbow, recording)
+    assert stated.calibration.summary["scale_source"] == "stated"
     assert "from 30 to 110 degrees of flexion (stated)" in stated.calibration.verdict
     assert np.percentile(stated.flexion_deg(), [1, 99]) == pytest.approx([30, 110], abs=4)
     true = Worn(elbow, recording, range_deg=(40, 90))

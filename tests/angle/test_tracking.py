@@ -231,9 +231,9 @@ def test_a_bend_that_straightens_only_partly_still_counts():
         np.arange(400), [0, 50, 100, 150, 200, 300, 399], [10, 10, 100, 60, 120, 10, 10]
     )
     first, second = (each.details for each in RepetitionCounter(100, 50).count(path_deg.tolist()))
-    expected = {"peak_deg": 100, "start_deg": 10, "range_deg": 90, "duration_s": 2}
-    assert first == pytest.approx(expected, rel=0.03)
-    assert (second["peak_deg"], second["start_deg"]) == pytest.approx((120, 60), rel=0.03)
+    # The running median rounds these sharp corners.
+    assert first == {"peak_deg": 98.4, "start_deg": 10.0, "range_deg": 88.4, "duration_s": 1.96}
+    assert (second["peak_deg"], second["start_deg"]) == (118.8, 61.2)
 
 
 def test_a_flicker_neither_makes_a_repetition_nor_splits_one():
