@@ -53,7 +53,7 @@ def command(
         typer.Option(
             metavar="A,B",
             help="displaced, limited or new-wearer, each also with -range or -poses; unhurried; "
-            "sports; live; or all.",
+            "sports; live; new-wearer-limited; or all.",
             rich_help_panel=_NAMED,
         ),
     ] = None,

@@ -79,6 +79,7 @@ PROTOCOLS = {
     "new-wearer": Protocol(every_wearer_folds),
     "new-wearer-range": Protocol(every_wearer_folds, stated=True),
     "new-wearer-poses": Protocol(every_wearer_folds, posed=True),
+    "new-wearer-limited": Protocol(every_wearer_folds, limited=True),
 }
 
 
