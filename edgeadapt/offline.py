@@ -11,15 +11,8 @@ from numpy.typing import ArrayLike
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import ModelFile, read_model
-from edgeadapt.tracking.estimator import (
-    STRAIGHT_INTERIOR_DEG,
-    Calibration,
-    Estimator,
-    Example,
-    Occurrence,
-    Request,
-    activity_name,
-)
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG, Request, activity_name
+from edgeadapt.tracking.estimator import Calibration, Estimator, Example, Occurrence
 from edgeadapt.tracking.samples import Rows, Signal
 
 _BLOCK_ROWS = 4096

@@ -13,11 +13,11 @@ from pathlib import Path
 
 import yaml
 
+from edgeadapt.evaluation.activity.folds import fold_model
+from edgeadapt.evaluation.activity.protocols import PROTOCOLS
+from edgeadapt.evaluation.activity.report import summarise
+from edgeadapt.evaluation.activity.runs import Plan, run_target
 from edgeadapt.formats.model_file import ModelFile
-from edgeadapt.training.activity.evaluation.folds import fold_model
-from edgeadapt.training.activity.evaluation.protocols import PROTOCOLS
-from edgeadapt.training.activity.evaluation.report import summarise
-from edgeadapt.training.activity.evaluation.runs import Plan, run_target
 from edgeadapt.training.activity.public_sets import load_public_set
 from edgeadapt.training.activity.recipe import read_recipe
 

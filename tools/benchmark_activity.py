@@ -20,7 +20,8 @@ from edgeadapt.activity.objectives import objective_for
 from edgeadapt.activity.settings import read_activity_settings
 from edgeadapt.compute.torch_backend import TorchCpuBackend
 from edgeadapt.formats.model_file import ModelFile, read_model
-from edgeadapt.tracking.estimator import Example, Request
+from edgeadapt.kinds import Request
+from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.activity.recipe import read_recipe
 from edgeadapt.training.activity.recordings import Recording

@@ -20,8 +20,8 @@ from torch import nn
 
 from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.sensors.simulated_pad import SimulatedPad
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.kinds import Request
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from edgeadapt.tracking.samples import Signal
 
 RATE_HZ = 50

@@ -13,7 +13,7 @@ import numpy as np
 import psutil
 
 from edgeadapt.offline import load_model
-from edgeadapt.sensors.simulated_imu import SimulatedImu
+from edgeadapt.sensors.simulated.imu import SimulatedImu
 from tests.support.daemon import COMMAND, serving
 from tests.support.pad_table import CHANNELS, RATE_HZ, bending, write_pad_table
 

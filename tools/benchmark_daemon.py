@@ -25,10 +25,10 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import connect
 
+from edgeadapt.kinds import Request
 from edgeadapt.offline import load_model
 from edgeadapt.sensors.presets import IMU_CHANNELS
-from edgeadapt.sensors.simulated_imu import ACTIVITIES, SimulatedImu
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import RunningDaemon, serving, wait_for
 from tests.support.pad_table import RATE_HZ, bending

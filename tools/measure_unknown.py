@@ -12,10 +12,11 @@ import numpy as np
 from build_activity_models import MODELS
 
 from edgeadapt.activity.estimator import ActivityEstimator
+from edgeadapt.evaluation.activity.protocols import PROTOCOLS
+from edgeadapt.evaluation.activity.trials import Cutting
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.tracking.estimator import UNKNOWN_CLASS_INDEX, Calibration, Example, Request
-from edgeadapt.training.activity.evaluation.protocols import PROTOCOLS
-from edgeadapt.training.activity.evaluation.trials import Cutting
+from edgeadapt.kinds import UNKNOWN_CLASS_INDEX, Request
+from edgeadapt.tracking.estimator import Calibration, Example
 from edgeadapt.training.activity.public_sets import load_public_set
 
 SHOTS = 10

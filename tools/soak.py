@@ -30,9 +30,9 @@ from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.host.allocator import RETURN_EVERY_S
 from edgeadapt.kernel_files import read_kernel_size_mb
-from edgeadapt.sensors.simulated_imu import SimulatedImu
-from edgeadapt.sensors.simulated_pad import SimulatedPad
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.kinds import Request
+from edgeadapt.sensors.simulated.imu import SimulatedImu
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from tools.virtual_time import virtual_time
 
 RATE_HZ = 50

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.tracking.estimator import UNKNOWN_ACTIVITY
+from edgeadapt.kinds import UNKNOWN_ACTIVITY
 
 MAX_CLASSES = 64
 MAX_NAME_CHARS = 64

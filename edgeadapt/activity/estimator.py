@@ -20,7 +20,8 @@ from edgeadapt.activity.verdict import in_words, refuse_guesswork, summarise
 from edgeadapt.activity.windowing import WindowCutter
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
-from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Json, Request, Step
+from edgeadapt.kinds import Json, Request
+from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Refiner, Shown, Step
 from edgeadapt.tracking.samples import Rows, Signal
 
 # How much of a tour's length must be movement.
@@ -29,6 +30,7 @@ _PROMPTED_MOVING_SHARE, _UNPROMPTED_MOVING_SHARE = 0.25, 0.5
 
 class ActivityEstimator:
     needs_examples = True
+    refiner: Refiner | None = None
 
     def __init__(self, model: ModelFile, signal: Signal, seed: int = 0) -> None:
         self.model, self.signal, self._seed = model, signal, seed
@@ -53,6 +55,9 @@ class ActivityEstimator:
         share = _PROMPTED_MOVING_SHARE if prompted else _UNPROMPTED_MOVING_SHARE
         needed_s = share * self._tour.duration_s
         return assess_movement(rows[:, self._columns], self.signal.rate_hz, self.settings, needed_s)
+
+    def examples_in(self, shown: Shown, request: Request) -> Sequence[Example]:
+        return shown.labelled(self.signal)
 
     def calibrate(self, rows: Rows, request: Request, examples: Sequence[Example]) -> Calibration:
         """With `request.teach` the examples are of this wearing, and `rows` add nothing."""

@@ -8,7 +8,8 @@ from edgeadapt.activity.class_names import check_class_names, name_key
 from edgeadapt.activity.units import refuse_implausible_size
 from edgeadapt.activity.windowing import Labelled, Stretch, WindowCutter, Windows, spread
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.tracking.estimator import UNKNOWN_ACTIVITY, Example
+from edgeadapt.kinds import UNKNOWN_ACTIVITY
+from edgeadapt.tracking.estimator import Example
 
 _EXAMPLE_WINDOWS = 480
 _FEWEST_IN_A_CLASS, _MOST_IN_A_CLASS = 10, 80

@@ -10,13 +10,8 @@ from numpy.typing import NDArray
 from edgeadapt.activity.conditioning import Conditioner
 from edgeadapt.activity.recogniser import Recogniser
 from edgeadapt.activity.windowing import Windows, in_batches
-from edgeadapt.tracking.estimator import (
-    UNKNOWN_CLASS_INDEX,
-    Estimates,
-    Json,
-    Occurrence,
-    activity_name,
-)
+from edgeadapt.kinds import UNKNOWN_CLASS_INDEX, Json, activity_name
+from edgeadapt.tracking.estimator import Estimates, Occurrence
 from edgeadapt.tracking.samples import Rows
 
 _STEPS_IN_A_WINDOW = 8

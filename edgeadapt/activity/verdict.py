@@ -7,7 +7,7 @@ import numpy as np
 from edgeadapt.activity.adaptation import Fit
 from edgeadapt.activity.scoring import Confusion, macro_f1
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.tracking.estimator import Json
+from edgeadapt.kinds import Json
 
 _LEAST_ABOVE_CHANCE = 0.1
 _NOTABLE_SHARE = 0.1

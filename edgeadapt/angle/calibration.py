@@ -15,7 +15,7 @@ from edgeadapt.angle.profile import Profile, describe, extremes
 from edgeadapt.angle.quality import Survey
 from edgeadapt.angle.settings import MAX_FLEXION_DEG
 from edgeadapt.angle.windows import cut_windows
-from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows
 
 _DRIFT_FREE_S = 30.0
@@ -47,7 +47,7 @@ def calibrate(
         fit = scale.with_range(model, fit, profile.descriptor, np.array(range_deg), errors_deg)
     tuned = None
     if adaptation := model.settings.adaptation:
-        from edgeadapt.angle.adaptation import adapt  # Loads autograd: 5 MB.
+        from edgeadapt.angle.discrepancy.adaptation import adapt  # Loads autograd: 5 MB.
 
         tuned = adapt(model, adaptation, fit, surveyed)
     fit = tuned or fit

@@ -9,7 +9,7 @@ in the wearer, so each adds to the doubt.
 
 import numpy as np
 
-from edgeadapt.tracking.estimator import Json
+from edgeadapt.kinds import Json
 from edgeadapt.tracking.samples import Rows
 
 SAMPLE_S = 0.1

@@ -13,7 +13,8 @@ from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ
 from edgeadapt.angle.tracker import AngleTracker
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
-from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Json, Request, Step
+from edgeadapt.kinds import Json, Request
+from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Refiner, Shown, Step
 from edgeadapt.tracking.samples import Rows, Signal
 
 MIN_BENDS = 2
@@ -27,6 +28,7 @@ _SURPRISING_POSE_DEG = 30.0
 class AngleEstimator:
     buffer_s = 40.0
     needs_examples = False
+    refiner: Refiner | None = None
 
     def __init__(self, model: ModelFile, signal: Signal) -> None:
         check_rate(signal.rate_hz)
@@ -45,7 +47,7 @@ class AngleEstimator:
 
     def assess(self, rows: Rows, *, prompted: bool) -> Evidence:
         if len(rows) < quality.MIN_DURATION_S * self.signal.rate_hz:
-            return Evidence(enough=False, progress=0.0, bends=0)
+            return Evidence(enough=False, progress=0.0, movements=0)
         channels, surveyed = self._survey(rows)
         wanted = PROMPTED_BENDS if prompted else UNPROMPTED_BENDS
         advice = channels.objection(surveyed)
@@ -57,6 +59,9 @@ class AngleEstimator:
         return Evidence(
             not advice, min(1.0, bends / wanted), advice, bends, channels.snr_db(surveyed)
         )
+
+    def examples_in(self, shown: Shown, request: Request) -> Sequence[Example]:
+        return shown.labelled(self.signal)
 
     def calibrate(self, rows: Rows, request: Request, examples: Sequence[Example]) -> Calibration:
         self.steps(request)

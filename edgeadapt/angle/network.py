@@ -6,7 +6,7 @@ paper that `lstm.py` cites.
 
 from typing import Any
 
-from edgeadapt.angle import lstm
+from edgeadapt.angle.discrepancy import lstm
 from edgeadapt.angle.profile import descriptor_size
 from edgeadapt.angle.settings import Design, Network
 from edgeadapt.compute.backend import Array, Arrays, relu

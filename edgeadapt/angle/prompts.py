@@ -4,7 +4,8 @@ from itertools import combinations
 
 from edgeadapt.angle.settings import MAX_FLEXION_DEG, MAX_HYPEREXTENSION_DEG
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.tracking.estimator import Request, Step
+from edgeadapt.kinds import Request
+from edgeadapt.tracking.estimator import Step
 
 BENDING_LIMIT_S = 60.0
 MIN_RANGE_DEG = 10.0

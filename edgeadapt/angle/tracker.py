@@ -13,8 +13,9 @@ from edgeadapt.angle.quality import MAX_JUMP_SPANS
 from edgeadapt.angle.readout import Readout
 from edgeadapt.angle.repetitions import RepetitionCounter
 from edgeadapt.angle.windows import SlidingWindows
+from edgeadapt.kinds import COLUMNS, Json
 from edgeadapt.tracking.cleaning import Cleaner
-from edgeadapt.tracking.estimator import COLUMNS, Estimates, Json, Occurrence
+from edgeadapt.tracking.estimator import Estimates, Occurrence
 from edgeadapt.tracking.samples import Rows
 
 REMOVED_AFTER_S = 1.5

@@ -5,9 +5,8 @@ from typing import Annotated, Any, Self
 from fastapi import Path, Query
 from pydantic import BaseModel, ConfigDict, Field, model_validator
 
-from edgeadapt.formats.model_file import Kind
-from edgeadapt.sensors.config import PlainName
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.kinds import Kind, Request
+from edgeadapt.names import PlainName
 
 MAX_CLASSES = 64
 

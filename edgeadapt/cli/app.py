@@ -2,7 +2,6 @@
 
 import sys
 from importlib import import_module
-from types import ModuleType
 from typing import Annotated, Any
 
 import typer
@@ -14,13 +13,24 @@ from edgeadapt.errors import EdgeAdaptError
 
 _TRAINING_PACKAGES = ("torch", "array_api_compat", "matplotlib", "scipy", "sklearn")
 
-_COMMANDS = (
-    *("demo", "serve", "calibrate", "status", "scan", "probe", "doctor", "install-service"),
-    *("bench", "mark", "report", "export", "predict", "wearers", "train", "evaluate"),
-)
-_FOR_EACH_KIND = {
-    "train": "Pre-train a model, on a workstation.",
-    "evaluate": "Score a model or a recipe against labels.",
+# Each command's module, which has a function or a `typer.Typer` of the command's name.
+_COMMANDS = {
+    "demo": "demo",
+    "serve": "serve",
+    "calibrate": "calibrate",
+    "status": "status",
+    "scan": "sensors",
+    "probe": "sensors",
+    "doctor": "pi",
+    "install-service": "pi",
+    "bench": "pi",
+    "mark": "study",
+    "report": "study",
+    "export": "study",
+    "predict": "recordings",
+    "wearers": "wearers",
+    "train": "workstation",
+    "evaluate": "workstation",
 }
 
 
@@ -40,20 +50,13 @@ class _Commands(TyperGroup):
 
 def _holding(name: str) -> typer.Typer:
     holder = typer.Typer(rich_markup_mode=None)
-    if name in _FOR_EACH_KIND:
-        group = typer.Typer(no_args_is_help=True, help=_FOR_EACH_KIND[name])
-        for kind in ("angle", "activity"):
-            group.command(kind)(_module(f"{name}_{kind}").command)
-        holder.add_typer(group, name=name)
-    elif name == "wearers":
-        holder.add_typer(_module(name).app, name=name)
+    module = import_module(f"edgeadapt.cli.{_COMMANDS[name]}")
+    command = getattr(module, name.replace("-", "_"))
+    if isinstance(command, typer.Typer):
+        holder.add_typer(command, name=name)
     else:
-        holder.command(name)(_module(name).command)
+        holder.command(name)(command)
     return holder
-
-
-def _module(name: str) -> ModuleType:
-    return import_module(f"edgeadapt.cli.{name.replace('-', '_')}")
 
 
 # Plain help, because drawing it with Rich takes longer than the rest of the start-up.

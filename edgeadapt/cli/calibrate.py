@@ -16,7 +16,7 @@ EXIT_INTERRUPTED = 130
 DEFAULT_POSES_DEG = (0.0, 90.0)
 
 
-def command(
+def calibrate(
     url: options.Url = None,
     sensor: options.Sensor = None,
     wearer: options.Wearer = None,

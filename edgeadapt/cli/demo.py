@@ -8,7 +8,7 @@ import typer
 from edgeadapt.cli.process import prepare_for_daemon
 
 
-def command(
+def demo(
     keep: Annotated[
         bool, typer.Option("--keep", help="Go on serving the dashboard afterwards, until Ctrl-C.")
     ] = False,

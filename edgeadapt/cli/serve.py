@@ -10,7 +10,7 @@ from edgeadapt.cli import options
 from edgeadapt.cli.process import prepare_for_daemon
 
 
-def command(
+def serve(
     config: Annotated[
         Path | None, typer.Option(help="A YAML config.", show_default="one elbow pad over BLE")
     ] = None,

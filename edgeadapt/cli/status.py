@@ -43,7 +43,7 @@ _RESOURCES = {
 }
 
 
-def command(
+def status(
     url: options.Url = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print it for a program.")] = False,
 ) -> None:

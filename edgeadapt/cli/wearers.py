@@ -14,12 +14,12 @@ from edgeadapt.errors import EdgeAdaptError
 if TYPE_CHECKING:
     from edgeadapt.client import Client
 
-app = typer.Typer(no_args_is_help=True, help="List, assign, export and erase wearers.")
+wearers = typer.Typer(no_args_is_help=True, help="List, assign, export and erase wearers.")
 
 Name = Annotated[str, typer.Argument(help="The wearer's pseudonym.")]
 
 
-@app.command("list")
+@wearers.command("list")
 def list_(url: options.Url = None, state_dir: stored.StateDir = None) -> None:
     """List the wearers."""
     if state_dir is None:
@@ -37,7 +37,7 @@ def list_(url: options.Url = None, state_dir: stored.StateDir = None) -> None:
     _print_table(("Wearer", "Wearings", "Worn", "First", "Last"), rows)
 
 
-@app.command()
+@wearers.command()
 def wearings(
     wearer: options.Wearer = None,
     limit: Annotated[int, typer.Option(min=1, max=200, help="How many of the latest.")] = 20,
@@ -49,8 +49,8 @@ def wearings(
         found = _client(url).request("GET", "/v1/wearings", {"wearer": wearer, "limit": limit})
     else:
         from edgeadapt.store.database import reading
-        from edgeadapt.store.listing import list_wearings
         from edgeadapt.store.selection import Selection
+        from edgeadapt.study.listing import list_wearings
 
         with reading(state_dir) as db:
             found = [asdict(each) for each in list_wearings(db, Selection(wearer=wearer), limit)]
@@ -65,7 +65,7 @@ def wearings(
     _print_table(("Wearing", "Wearer", "Sensor", "Started", "Worn", "Ended"), rows)
 
 
-@app.command()
+@wearers.command()
 def assign(
     wearing: Annotated[int, typer.Argument(min=0, max=stored.LARGEST_ID, help="Its number.")],
     wearer: Annotated[str, typer.Argument(help='The pseudonym, or "" for nobody.')],
@@ -86,7 +86,7 @@ def assign(
     typer.echo(f"Wearing {wearing} now belongs to {wearer.strip() or 'nobody'}.")
 
 
-@app.command()
+@wearers.command()
 def export(
     wearer: Name,
     out: Annotated[Path, typer.Option(help="The ZIP file to write.")],
@@ -98,12 +98,12 @@ def export(
         if state_dir is None:
             _client(url).download("/v1/wearers/export", {"wearer": wearer}, file)
         else:
-            from edgeadapt.store.archive import export_wearer
+            from edgeadapt.study.archive import export_wearer
 
             file.writelines(export_wearer(state_dir, wearer))
 
 
-@app.command()
+@wearers.command()
 def erase(
     wearer: Name,
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,

@@ -7,11 +7,12 @@ from dataclasses import dataclass
 
 from edgeadapt.daemon.sensor import load_estimators
 from edgeadapt.host.cost import measure_cost
+from edgeadapt.kinds import Request
 from edgeadapt.sensors.config import SensorConfig
-from edgeadapt.sensors.simulated_imu import ACTIVITIES, SimulatedImu
-from edgeadapt.sensors.simulated_pad import SimulatedPad
-from edgeadapt.tracking.estimator import Calibration, Estimator, Example, Request
-from edgeadapt.tracking.guide import Guide
+from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
+from edgeadapt.sensors.simulated.pad import SimulatedPad
+from edgeadapt.tracking.attempt import Guide
+from edgeadapt.tracking.estimator import Calibration, Estimator, Example
 
 BLOCK_ROWS = 5  # About what one burst of BLE notifications holds.
 LIVE_S = 60

@@ -10,7 +10,7 @@ from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.daemon.simulated_wearer import GLANCE_S
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.kinds import Request
 
 WEARER = "demo"
 ACTIVITIES = ("walk", "sit", "run")

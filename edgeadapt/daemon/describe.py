@@ -6,8 +6,7 @@ from typing import Any
 from edgeadapt.daemon.readings import unix_time
 from edgeadapt.messages import CalibrationStatus, Prompt, WearingStatus
 from edgeadapt.tracking import records
-from edgeadapt.tracking.attempt import Attempt
-from edgeadapt.tracking.guide import Guide
+from edgeadapt.tracking.attempt import Attempt, Guide
 from edgeadapt.tracking.wearing import Wearing
 
 

@@ -23,7 +23,7 @@ from edgeadapt.host.unit import (
     is_hidden,
     this_installation,
 )
-from edgeadapt.sensors.ble_radio import BLE_ERRORS, CALL_TIMEOUT_S, explain
+from edgeadapt.sensors.links.ble_radio import BLE_ERRORS, CALL_TIMEOUT_S, explain
 from edgeadapt.store.clock import read_clock
 
 _ROOT = Path("/")

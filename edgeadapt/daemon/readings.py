@@ -4,10 +4,9 @@ import math
 import time
 from typing import cast
 
-from edgeadapt.formats.model_file import Kind
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG, Kind, activity_name
 from edgeadapt.messages import ActivityReading, AngleReading, Reading, ReadingState
 from edgeadapt.sensors.source import Source
-from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG, activity_name
 from edgeadapt.tracking.life_cycle import LifeCycle
 from edgeadapt.tracking.records import EstimatesServed
 from edgeadapt.tracking.samples import SampleBlock

@@ -20,14 +20,15 @@ from edgeadapt.daemon.hub import Hub, Message
 from edgeadapt.daemon.readings import Readings, unix_time
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.estimators import bind_estimator
-from edgeadapt.formats.model_file import Kind, read_model
+from edgeadapt.formats.model_file import read_model
 from edgeadapt.host.resources import ResourceMonitor
+from edgeadapt.kinds import Json, Kind, Request
 from edgeadapt.messages import CalibrationStatus, ModelStatus, SensorStatus
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.source import open_source
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking import records
-from edgeadapt.tracking.estimator import Estimator, Json, Request
+from edgeadapt.tracking.estimator import Estimator
 from edgeadapt.tracking.life_cycle import LifeCycle
 from edgeadapt.tracking.samples import SampleBlock, joined, unbroken_runs
 

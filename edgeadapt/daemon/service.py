@@ -1,7 +1,10 @@
 """The daemon: its sensors, its store and the tasks that keep them going."""
 
 import asyncio
+import logging
 import time
+from collections import deque
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
@@ -11,16 +14,37 @@ from edgeadapt.daemon.describe import describe_ended
 from edgeadapt.daemon.hub import Hub
 from edgeadapt.daemon.sensor import Sensor, load_estimators
 from edgeadapt.daemon.simulated_wearer import SimulatedWearer
-from edgeadapt.daemon.supervision import keep_running
 from edgeadapt.errors import EdgeAdaptError, NotFound
-from edgeadapt.formats.model_file import Kind
 from edgeadapt.host.allocator import keep_returning_memory
 from edgeadapt.host.board import detect_board
 from edgeadapt.host.notify import notify, watchdog_interval_s
 from edgeadapt.host.resources import ResourceMonitor
+from edgeadapt.kinds import Kind
 from edgeadapt.messages import CalibrationStatus, Status
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking.records import Event
+
+MAX_FAILURES = 5
+FAILURE_WINDOW_S = 60.0
+
+_log = logging.getLogger(__name__)
+
+
+async def keep_running(
+    name: str, run: Callable[[], Awaitable[None]], restart_delay_s: float = 1.0
+) -> None:
+    failures_s: deque[float] = deque(maxlen=MAX_FAILURES)
+    while True:
+        try:
+            await run()
+            _log.error("%s stopped by itself", name)
+        except Exception:
+            _log.exception("%s failed", name)
+        failures_s.append(time.monotonic())
+        if len(failures_s) == MAX_FAILURES and failures_s[-1] - failures_s[0] < FAILURE_WINDOW_S:
+            raise EdgeAdaptError(f"{name} keeps failing, so the daemon stops. The log says why.")
+        await asyncio.sleep(restart_delay_s)
+
 
 TICK_S = 1.0
 
@@ -53,7 +77,7 @@ class Daemon:
             }
             self.mqtt = None
             if config.mqtt:
-                from edgeadapt.daemon.mqtt import MqttPublisher
+                from edgeadapt.daemon.mqtt.publisher import MqttPublisher
 
                 self.mqtt = MqttPublisher(config.mqtt, self.hub, list(self.sensors.values()))
         except BaseException:

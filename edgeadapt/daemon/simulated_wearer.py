@@ -14,7 +14,9 @@ TURN_S = 15.0
 
 class SimulatedWearer:
     def __init__(self, sensor: Sensor, hub: Hub) -> None:
-        from edgeadapt.sensors.simulated import SimulatedSource  # Real sensors need none of it.
+        from edgeadapt.sensors.simulated.source import (
+            SimulatedSource,  # Real sensors need none of it.
+        )
 
         assert isinstance(sensor.source, SimulatedSource)
         self.sensor = sensor

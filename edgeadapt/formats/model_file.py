@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 import safetensors.numpy
@@ -18,9 +18,8 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.settings import describe_invalid
 from edgeadapt.formats.shipped import find_named
+from edgeadapt.kinds import Kind
 from edgeadapt.messages import BYTES_PER_MB
-
-Kind = Literal["angle", "activity"]
 
 FORMAT_VERSION = 1
 MAX_MODEL_BYTES = 200 * BYTES_PER_MB

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from edgeadapt.sensors.binary_frames import BinaryDecoder
-from edgeadapt.sensors.checksums import CHECKSUMS
-from edgeadapt.sensors.frame_config import BinaryFrame
+from edgeadapt.sensors.frames.binary import BinaryDecoder
+from edgeadapt.sensors.frames.checksums import CHECKSUMS
+from edgeadapt.sensors.frames.config import BinaryFrame
 
 _FEWEST_FRAMES = 3
 _LATEST_CHECKSUM_FROM = 8

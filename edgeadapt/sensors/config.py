@@ -8,7 +8,6 @@ from pydantic import (
     BeforeValidator,
     Field,
     ModelWrapValidatorHandler,
-    StringConstraints,
     ValidationError,
     ValidationInfo,
     field_validator,
@@ -16,8 +15,9 @@ from pydantic import (
 )
 
 from edgeadapt.formats.settings import Settings, describe_invalid, field_name
-from edgeadapt.sensors.frame_config import AnyCase, BinaryFrame, Names, TextFrame, places_of
-from edgeadapt.sensors.link_config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
+from edgeadapt.names import PlainName
+from edgeadapt.sensors.frames.config import AnyCase, BinaryFrame, Names, TextFrame, places_of
+from edgeadapt.sensors.links.config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
 from edgeadapt.sensors.presets import (
     DEFAULT_MODEL,
     IMU_CHANNELS,
@@ -28,13 +28,6 @@ from edgeadapt.sensors.presets import (
 from edgeadapt.tracking.samples import Signal
 
 MAX_RATE_HZ = 10_000
-
-PlainName = Annotated[
-    str,
-    StringConstraints(
-        strip_whitespace=True, min_length=1, max_length=64, pattern=r"^[^\x00-\x1f\x7f-\x9f]*$"
-    ),
-]
 
 
 class SensorConfig(Settings):
@@ -62,6 +55,8 @@ class SensorConfig(Settings):
 
     models: Names = Field(default_factory=lambda: [DEFAULT_MODEL])
     wearer: PlainName | None = None
+    joint: Annotated[PlainName | None, AnyCase] = None
+    side: Annotated[Literal["left", "right"] | None, AnyCase] = None
 
     @model_validator(mode="wrap")
     @classmethod
@@ -121,7 +116,15 @@ class SensorConfig(Settings):
 
     @property
     def signal(self) -> Signal:
-        return Signal(tuple(self.channels), self.rate_hz, self.units, self.ring, self.mains_hz)
+        return Signal(
+            tuple(self.channels),
+            self.rate_hz,
+            self.units,
+            self.ring,
+            self.mains_hz,
+            self.joint,
+            self.side,
+        )
 
     @property
     def origin(self) -> str:

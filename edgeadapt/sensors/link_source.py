@@ -4,15 +4,15 @@ import asyncio
 import time
 from collections.abc import Callable
 
-from edgeadapt.sensors.binary_frames import BinaryDecoder
-from edgeadapt.sensors.clock import SampleClock
 from edgeadapt.sensors.config import SensorConfig
-from edgeadapt.sensors.frame_config import TextFrame
-from edgeadapt.sensors.frames import Decoder, Sample
-from edgeadapt.sensors.link import Inbox, Link, LinkError
+from edgeadapt.sensors.frames.binary import BinaryDecoder
+from edgeadapt.sensors.frames.config import TextFrame
+from edgeadapt.sensors.frames.decoder import Decoder, Sample
+from edgeadapt.sensors.frames.text import TextDecoder
+from edgeadapt.sensors.links.clock import SampleClock
+from edgeadapt.sensors.links.link import Inbox, Link, LinkError
 from edgeadapt.sensors.rate_check import RateCheck
 from edgeadapt.sensors.status import LinkReporter, SourceStatus, log
-from edgeadapt.sensors.text_frames import TextDecoder
 from edgeadapt.tracking.samples import SampleBlock
 
 SILENT_AFTER_S = 1.0

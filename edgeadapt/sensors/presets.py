@@ -12,8 +12,8 @@ from edgeadapt.formats.model_file import read_model
 from edgeadapt.formats.settings import field_name, read_yaml
 from edgeadapt.formats.shipped import find_named, shipped_path
 from edgeadapt.formats.table_contents import model_columns, own_signal, usual_rate_hz
-from edgeadapt.sensors.frame_config import Names
-from edgeadapt.sensors.link_config import BleConfig
+from edgeadapt.sensors.frames.config import Names
+from edgeadapt.sensors.links.config import BleConfig
 
 LINKS = ("ble", "serial", "replay", "simulated")
 FRAMES = ("text", "binary")

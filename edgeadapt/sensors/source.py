@@ -7,8 +7,8 @@ from collections.abc import Callable
 from typing import Protocol
 
 from edgeadapt.sensors.config import SensorConfig
-from edgeadapt.sensors.link import Link
 from edgeadapt.sensors.link_source import LinkSource
+from edgeadapt.sensors.links.link import Link
 from edgeadapt.sensors.status import SourceStatus
 from edgeadapt.tracking.samples import SampleBlock
 
@@ -29,11 +29,11 @@ class Source(Protocol):
 def open_source(config: SensorConfig, first_seq: int = 0) -> Source:
     """Raises `EdgeAdaptError` for a replay file that cannot be played."""
     if config.simulated:
-        from edgeadapt.sensors.simulated import SimulatedSource
+        from edgeadapt.sensors.simulated.source import SimulatedSource
 
         return SimulatedSource(config, first_seq)
     if config.replay:
-        from edgeadapt.sensors.replay import ReplaySource
+        from edgeadapt.sensors.links.replay import ReplaySource
 
         return ReplaySource(config, config.replay, first_seq)
     return LinkSource(config, _link_for(config), first_seq)
@@ -41,10 +41,10 @@ def open_source(config: SensorConfig, first_seq: int = 0) -> Source:
 
 def _link_for(config: SensorConfig) -> Link:
     if config.ble:
-        from edgeadapt.sensors.ble import BleLink
+        from edgeadapt.sensors.links.ble import BleLink
 
         return BleLink(config.ble)
-    from edgeadapt.sensors.serial_port import SerialLink
+    from edgeadapt.sensors.links.serial_port import SerialLink
 
     assert config.serial
     return SerialLink(config.serial, needs_start=bool(config.start))

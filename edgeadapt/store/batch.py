@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from edgeadapt.kinds import COLUMNS
 from edgeadapt.store.calibrations import insert_calibration
 from edgeadapt.store.chunks import (
     Chunk,
@@ -20,7 +21,6 @@ from edgeadapt.store.database import Database
 from edgeadapt.store.encoding import encode_json
 from edgeadapt.store.rollups import MINUTE_S, roll_up
 from edgeadapt.store.schema import CHUNK_TABLES
-from edgeadapt.tracking.estimator import COLUMNS
 from edgeadapt.tracking.records import (
     CalibrationEnded,
     CalibrationUndone,

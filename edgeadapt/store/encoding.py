@@ -40,7 +40,10 @@ def decode_json(text: str) -> Any:
 def encode_signal(signal: Signal) -> str:
     """Equal signals give equal text, so that SQL can compare them."""
     rates = {"rate_hz": float(signal.rate_hz), "mains_hz": float(signal.mains_hz)}
-    return encode_json(dataclasses.asdict(signal) | rates)
+    fields = dataclasses.asdict(signal) | rates
+    # Left out when unset, so that a signal stored without them still compares equal.
+    unset = [name for name in ("joint", "side") if fields[name] is None]
+    return encode_json({name: value for name, value in fields.items() if name not in unset})
 
 
 def decode_signal(text: str) -> Signal:

@@ -7,18 +7,122 @@ from typing import Literal
 import numpy as np
 
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.formats.model_file import Kind
+from edgeadapt.kinds import Kind, Request
 from edgeadapt.tracking.estimator import (
     Calibration,
     Estimator,
+    Evidence,
     Example,
     Occurrence,
-    Request,
+    Step,
     Tracker,
 )
-from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.records import CalibrationEnded
 from edgeadapt.tracking.samples import Rows, SampleBlock
+
+ASSESS_EVERY_S = 0.25
+
+
+class Guide:
+    def __init__(self, estimator: Estimator, steps: Sequence[Step]) -> None:
+        self.steps = steps
+        self.step_index = 0
+        self.evidence = Evidence(enough=False, progress=0.0)
+        self.most_bends: int | None = None
+        """A larger bend can make earlier ones look too small, but a count must not go down."""
+        self.examples: list[Example] = []
+        self._estimator = estimator
+        self._rate_hz = estimator.signal.rate_hz
+        capacity = sum(self._length(step) for step in steps)
+        self._rows = np.empty((capacity, len(estimator.signal.channels)))
+        self._count = 0
+        self._step_start = self._unlabelled_count = 0
+
+    @property
+    def done(self) -> bool:
+        return self.step_index == len(self.steps)
+
+    @property
+    def step(self) -> Step:
+        return self.steps[min(self.step_index, len(self.steps) - 1)]
+
+    @property
+    def rows(self) -> Rows:
+        return self._rows[: self._count]
+
+    @property
+    def unlabelled_rows(self) -> Rows:
+        """Those of the steps that come before any with a label."""
+        return self._rows[: self._unlabelled_count]
+
+    @property
+    def phase(self) -> Literal["countdown", "recording"]:
+        return "countdown" if self._elapsed_s < self.step.countdown_s else "recording"
+
+    @property
+    def remaining_s(self) -> float:
+        """Of the countdown, or else of the step."""
+        if self.phase == "countdown":
+            return self.step.countdown_s - self._elapsed_s
+        return self._length(self.step) / self._rate_hz - self._elapsed_s
+
+    @property
+    def progress(self) -> float:
+        if self.done:
+            return 1.0
+        by_time = (self._count - self._step_start) / self._length(self.step)
+        within = self.evidence.progress if self.step.until_enough else by_time
+        return (self.step_index + within) / len(self.steps)
+
+    def take(self, rows: Rows) -> int:
+        """Returns how many of the rows were needed."""
+        taken = 0
+        while taken < len(rows) and not self.done:
+            part = rows[taken : taken + self._rows_to_next_decision()]
+            self._rows[self._count : self._count + len(part)] = part
+            self._count += len(part)
+            taken += len(part)
+            self._decide()
+        return taken
+
+    @property
+    def _elapsed_s(self) -> float:
+        return (self._count - self._step_start) / self._rate_hz
+
+    def _lead_in(self, step: Step) -> int:
+        return round((step.countdown_s + step.reaction_s) * self._rate_hz)
+
+    def _length(self, step: Step) -> int:
+        return self._lead_in(step) + round(step.duration_s * self._rate_hz)
+
+    @property
+    def _assess_every(self) -> int:
+        return max(1, round(ASSESS_EVERY_S * self._rate_hz))
+
+    def _rows_to_next_decision(self) -> int:
+        # Deciding at fixed rows makes the outcome independent of how the link cuts its blocks.
+        position = self._count - self._step_start
+        return min(
+            self._assess_every - position % self._assess_every, self._length(self.step) - position
+        )
+
+    def _decide(self) -> None:
+        step, position = self.step, self._count - self._step_start
+        recorded = self._rows[self._step_start + self._lead_in(step) : self._count]
+        finished = position == self._length(step)
+        if step.until_enough and len(recorded) and position % self._assess_every == 0:
+            self.evidence = self._estimator.assess(recorded, prompted=True)
+            if self.evidence.movements is not None:
+                self.most_bends = max(self.most_bends or 0, self.evidence.movements)
+            finished = finished or self.evidence.enough
+        if finished:
+            if step.label is not None:
+                self.examples.append(Example(step.label, recorded, self._estimator.signal))
+            elif not self.examples:
+                self._unlabelled_count = self._count
+            self.step_index += 1
+            self._step_start = self._count
+
 
 WARM_UP_S = 120.0
 ENDINGS = ("removed", "moved")

@@ -14,11 +14,10 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Literal
 
 from edgeadapt.errors import Busy, EdgeAdaptError
-from edgeadapt.formats.model_file import Kind
+from edgeadapt.kinds import Kind, Request
 from edgeadapt.tracking import records
-from edgeadapt.tracking.attempt import CAME_OFF, Adapted, Attempt
-from edgeadapt.tracking.estimator import Calibration, Estimator, Occurrence, Request
-from edgeadapt.tracking.guide import Guide
+from edgeadapt.tracking.attempt import CAME_OFF, Adapted, Attempt, Guide
+from edgeadapt.tracking.estimator import Calibration, Estimator, Occurrence
 from edgeadapt.tracking.recent import RecentRows
 from edgeadapt.tracking.samples import SampleBlock
 from edgeadapt.tracking.wearing import InForce, Wearing

@@ -1,11 +1,15 @@
-"""What the life cycle reports, for the store and the streams. Times are monotonic seconds."""
+"""What the life cycle reports, for the store and the streams. Times are monotonic seconds.
+
+A record's `wearer` is its owner, or None for nobody. It is decided here, from the wearing, the
+calibration under way or the config, and never later from the record's time.
+"""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from edgeadapt.formats.model_file import Kind
-from edgeadapt.tracking.estimator import Calibration, Example, Json
+from edgeadapt.kinds import Json, Kind
+from edgeadapt.tracking.estimator import Calibration, Example
 from edgeadapt.tracking.samples import Rows, SampleBlock
 
 SILENCE_ENDS_WEARING_S = 120.0
@@ -18,6 +22,7 @@ class SamplesSeen:
     sensor: str
     block: SampleBlock
     wearing_id: int | None
+    wearer: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,7 +72,10 @@ class CalibrationEnded:
     cost: Mapping[str, float]
     """duration_s, cpu_s and peak_rss_mb of the computation, if there was one."""
     taught: Sequence[Example] = ()
-    """The wearer's examples from now on, unless this calibration is undone."""
+    """New examples of the wearer's, unless this calibration is undone."""
+    replaces_examples: bool = True
+    """If not, `taught` joins the earlier examples, as `Example` describes."""
+    wearer: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -95,6 +103,7 @@ class Event:
     time_s: float
     details: Json
     """As in `Occurrence`. link: state, detail. marker: note."""
+    wearer: str | None = None
 
 
 Record = (

@@ -23,6 +23,9 @@ class Signal:
     ring: bool = False
     """The channels are electrodes spaced evenly, in order, round a limb."""
     mains_hz: float = 50.0
+    joint: str | None = None
+    side: str | None = None
+    """With `joint`, where the sensor is worn, if its config says."""
 
     def columns_for(self, model_name: str, channel_sets: Sequence[Sequence[str]]) -> list[int]:
         """Pick the columns that feed a model: by name, or else in order if the count fits."""

@@ -4,16 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.model_file import Kind
-from edgeadapt.tracking.estimator import (
-    COLUMNS,
-    Calibration,
-    Estimates,
-    Estimator,
-    Json,
-    Occurrence,
-    Tracker,
-)
+from edgeadapt.kinds import COLUMNS, Json, Kind
+from edgeadapt.tracking.estimator import Calibration, Estimates, Estimator, Occurrence, Tracker
 from edgeadapt.tracking.records import CalibrationEnded
 from edgeadapt.tracking.samples import SampleBlock
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from edgeadapt.activity.estimator import ActivityEstimator
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.tracking.estimator import Example, Request, activity_name
+from edgeadapt.kinds import Request, activity_name
+from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 
 IMU = Signal(("acc_x", "acc_y", "acc_z"), 50, "g")

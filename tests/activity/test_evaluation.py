@@ -6,16 +6,16 @@ import pytest
 
 from edgeadapt.activity.scoring import macro_f1
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.model_file import read_model
-from edgeadapt.training.activity import pretraining
-from edgeadapt.training.activity.evaluation.harness import run_trial
-from edgeadapt.training.activity.evaluation.protocols import PROTOCOLS
-from edgeadapt.training.activity.evaluation.runs import (
+from edgeadapt.evaluation.activity.harness import run_trial
+from edgeadapt.evaluation.activity.protocols import PROTOCOLS
+from edgeadapt.evaluation.activity.runs import (
     Plan,
     run_protocol,
     run_recordings,
     run_target,
 )
+from edgeadapt.formats.model_file import read_model
+from edgeadapt.training.activity import pretraining
 from edgeadapt.training.activity.recordings import Layout, Recording, load_recordings
 from tests.activity.made_up import IMU, moving
 from tests.support.daemon import run_cli

@@ -8,7 +8,7 @@ import pytest
 from scipy.spatial.transform import Rotation
 
 from edgeadapt.activity.modalities import muscle
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.kinds import Request
 from tests.activity.made_up import (
     ARMBAND,
     GESTURES,

@@ -6,7 +6,8 @@ import pytest
 
 from edgeadapt.activity.embedding import Embedder
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
-from edgeadapt.tracking.estimator import Example, Request
+from edgeadapt.kinds import Request
+from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 from tests.activity.made_up import (
     ARMBAND,

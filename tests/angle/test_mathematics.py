@@ -5,8 +5,9 @@ import pytest
 import scipy.signal
 import torch
 
-from edgeadapt.angle import lstm, network
-from edgeadapt.angle.discrepancy import discrepancy
+from edgeadapt.angle import network
+from edgeadapt.angle.discrepancy import lstm
+from edgeadapt.angle.discrepancy.adaptation import discrepancy
 from edgeadapt.angle.profile import Motion, describe, descriptor_size
 from edgeadapt.angle.windows import cut_windows, tap_weights
 from edgeadapt.compute.numpy_backend import NumpyBackend

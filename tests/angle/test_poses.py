@@ -2,8 +2,9 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.tracking.estimator import Example, Request
-from edgeadapt.tracking.guide import Guide
+from edgeadapt.kinds import Request
+from edgeadapt.tracking.attempt import Guide
+from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
 from edgeadapt.training.angle.strokes import held_still

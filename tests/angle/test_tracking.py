@@ -5,7 +5,7 @@ import pytest
 
 from edgeadapt.angle.quality import mend
 from edgeadapt.angle.repetitions import RepetitionCounter
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
 from edgeadapt.training.angle.recordings import Recording

@@ -10,12 +10,12 @@ from typer.testing import CliRunner
 
 from edgeadapt.cli.app import app
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.evaluation.angle.protocols import PROTOCOLS, score_fold
+from edgeadapt.evaluation.angle.scoring import score_recording, summarise
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.training.angle.pretraining import train_model
-from edgeadapt.training.angle.protocols import PROTOCOLS, score_fold
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
 from edgeadapt.training.angle.recipe import Recipe, read_recipe
-from edgeadapt.training.angle.scoring import score_recording, summarise
 from edgeadapt.training.angle.strokes import stiffened, unhurried
 from tests.angle.wearings import Worn
 from tests.support.daemon import run_cli

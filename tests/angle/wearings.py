@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeadapt.angle.estimator import AngleEstimator
-from edgeadapt.tracking.estimator import Request
+from edgeadapt.kinds import Request
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
 from edgeadapt.training.angle.strokes import at_rows, find_turns, rows_reaching
 

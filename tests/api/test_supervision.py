@@ -4,7 +4,7 @@ import pytest
 
 from edgeadapt.api.server import running
 from edgeadapt.daemon.config import DaemonConfig
-from edgeadapt.daemon.supervision import MAX_FAILURES, keep_running
+from edgeadapt.daemon.service import MAX_FAILURES, keep_running
 from edgeadapt.errors import EdgeAdaptError
 
 

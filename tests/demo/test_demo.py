@@ -12,7 +12,7 @@ from edgeadapt.cli import demo_run
 from edgeadapt.client import Client
 from edgeadapt.daemon import demo
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.sensors.simulated import SimulatedSource
+from edgeadapt.sensors.simulated.source import SimulatedSource
 from tests.support.daemon import COMMAND, ISOLATED
 
 SPEED = 6.0

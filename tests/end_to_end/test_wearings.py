@@ -13,7 +13,7 @@ import pytest
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import Busy
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from edgeadapt.tracking.samples import SampleBlock
 from tests.support.daemon import COMMAND, serving, wait_for
 from tests.support.pad_table import RATE_HZ, bending, replaying, resting

@@ -8,10 +8,10 @@ import yaml
 
 from edgeadapt.daemon.config import MqttSettings
 from edgeadapt.daemon.hub import Hub
-from edgeadapt.daemon.mqtt import MqttPublisher
-from edgeadapt.daemon.mqtt_topics import topic_level
+from edgeadapt.daemon.mqtt.publisher import MqttPublisher
+from edgeadapt.daemon.mqtt.topics import topic_level
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from tests.mqtt.broker import Broker, on
 from tests.support.daemon import run_cli, serving, wait_for
 

@@ -3,7 +3,7 @@ import time
 
 from edgeadapt.daemon.config import MqttSettings
 from edgeadapt.daemon.hub import Hub
-from edgeadapt.daemon.mqtt import MqttPublisher
+from edgeadapt.daemon.mqtt.publisher import MqttPublisher
 
 
 def test_it_stops_at_whatever_moment_it_is_cancelled(broker):

@@ -3,7 +3,7 @@ import re
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeadapt.daemon.mqtt_topics import topic_level
+from edgeadapt.daemon.mqtt.topics import topic_level
 
 names = st.text(st.sampled_from("ab-_ /#+$\n\0é左"), min_size=1, max_size=4) | st.text(min_size=1)
 

@@ -11,7 +11,7 @@ import yaml
 from typer.testing import CliRunner
 
 from edgeadapt.activity.settings import read_activity_settings
-from edgeadapt.cli.train_activity import command
+from edgeadapt.cli.workstation import train_activity
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
 from tests.selfreplay.small import WEARERS, small_recipe
@@ -32,7 +32,7 @@ def arguments(tmp_path):
 
 def train(*arguments):
     app = typer.Typer()
-    app.command()(command)
+    app.command()(train_activity.train)
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False).output
 
 

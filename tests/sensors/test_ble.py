@@ -10,8 +10,9 @@ import numpy as np
 import psutil
 import pytest
 
-from edgeadapt.sensors import ble, ble_radio, link_source
+from edgeadapt.sensors import link_source
 from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.links import ble, ble_radio
 from edgeadapt.sensors.source import open_source
 from tests.sensors.running import in_event_loop, ramp, running
 from tests.support.wire_formats import ENCODERS, pad_frames

@@ -3,8 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeadapt.sensors.clock import SampleClock
-from edgeadapt.sensors.frames import Sample
+from edgeadapt.sensors.frames.decoder import Sample
+from edgeadapt.sensors.links.clock import SampleClock
 from tests.sensors.running import assert_in_order
 
 

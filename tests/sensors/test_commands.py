@@ -9,7 +9,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from edgeadapt.cli import probe, scan
+from edgeadapt.cli.sensors import probe, scan
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.sensors.checksum_advice import checksum_advice
 from edgeadapt.sensors.config import SensorConfig
@@ -18,9 +18,9 @@ from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import cyton_frames, pad_frames, witmotion_serial_frames
 
 
-def invoke(module, *arguments):
+def invoke(command, *arguments):
     app = typer.Typer()
-    app.command()(module.command)
+    app.command()(command)
     return CliRunner().invoke(app, list(map(str, arguments)))
 
 

@@ -10,11 +10,11 @@ import pytest
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
+from edgeadapt.kinds import Request
 from edgeadapt.sensors.config import SensorConfig
-from edgeadapt.sensors.simulated_imu import ACTIVITIES, SimulatedImu
-from edgeadapt.sensors.simulated_pad import OFF_THE_ARM_S, SimulatedPad
+from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
+from edgeadapt.sensors.simulated.pad import OFF_THE_ARM_S, SimulatedPad
 from edgeadapt.sensors.source import open_source
-from edgeadapt.tracking.estimator import Request
 from tests.sensors.running import in_event_loop, running
 
 
@@ -99,6 +99,11 @@ def test_what_cannot_be_acted_out_is_refused(body):
 
 
 def test_a_source_is_imported_only_when_chosen():
-    unused = {"bleak", "serialx", "edgeadapt.sensors.replay", "edgeadapt.sensors.simulated"}
+    unused = {
+        "bleak",
+        "serialx",
+        "edgeadapt.sensors.links.replay",
+        "edgeadapt.sensors.simulated.source",
+    }
     check = f"import sys, edgeadapt.sensors.source; assert not {unused} & {{*sys.modules}}"
     subprocess.run([sys.executable, "-c", check], check=True)

@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
 
-from edgeadapt.sensors.clock import SampleClock
-from edgeadapt.sensors.frames import Sample
+from edgeadapt.sensors.frames.decoder import Sample
+from edgeadapt.sensors.links.clock import SampleClock
 from edgeadapt.sensors.rate_check import RateCheck
 
 

@@ -6,7 +6,8 @@ import time
 import numpy as np
 import pytest
 
-from edgeadapt.sensors import link_source, serial_port
+from edgeadapt.sensors import link_source
+from edgeadapt.sensors.links import serial_port
 from tests.sensors.running import in_event_loop, ramp, running
 from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import (

@@ -4,11 +4,11 @@ import csv
 import io
 
 from edgeadapt.store.database import reading
-from edgeadapt.store.export import export_csv
-from edgeadapt.store.history import read_history
-from edgeadapt.store.listing import list_wearings
-from edgeadapt.store.report.render import render_report
 from edgeadapt.store.selection import Selection, parse_zone
+from edgeadapt.study.export import export_csv
+from edgeadapt.study.history import read_history
+from edgeadapt.study.listing import list_wearings
+from edgeadapt.study.report.render import render_report
 
 
 def table(text):

@@ -5,8 +5,8 @@ import pytest
 
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.formats.table import read_table, stated_signal
-from edgeadapt.store.export import export_csv
 from edgeadapt.store.selection import Selection
+from edgeadapt.study.export import export_csv
 from edgeadapt.tracking.samples import Signal
 from tests.store.reading import export_text, exported, seqs
 from tests.support.recording import NOON, Feed, bends

@@ -6,8 +6,8 @@ import pytest
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store.database import FILE_NAME, editing, reading
-from edgeadapt.store.listing import describe_wearing
 from edgeadapt.store.schema import FORMAT_VERSION
+from edgeadapt.study.listing import describe_wearing
 from tests.store.reading import exported
 from tests.support.recording import NOON, PAD, Feed, open_recorder
 

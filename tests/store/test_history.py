@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.store.history import history_csv
 from edgeadapt.store.selection import parse_time, parse_zone, select
+from edgeadapt.study.history import history_csv
 from tests.store.reading import history, table
 from tests.support.recording import NOON, Feed, bends
 

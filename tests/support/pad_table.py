@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 
 CHANNELS = ["r1", "r2", "r3", "r4", "r5", "r6"]
 RATE_HZ = 50

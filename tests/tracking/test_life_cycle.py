@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from edgeadapt.errors import Busy, CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile, ModelHeader
+from edgeadapt.kinds import Request
 from edgeadapt.tracking import records
-from edgeadapt.tracking.estimator import Calibration, Estimates, Evidence, Occurrence, Request, Step
-from edgeadapt.tracking.guide import Guide
+from edgeadapt.tracking.attempt import Guide
+from edgeadapt.tracking.estimator import Calibration, Estimates, Evidence, Occurrence, Step
 from edgeadapt.tracking.life_cycle import LifeCycle
 from edgeadapt.tracking.samples import SampleBlock, Signal
 

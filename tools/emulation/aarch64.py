@@ -24,8 +24,8 @@ from edgeadapt.client import Client
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.offline import load_model
 from edgeadapt.sensors.presets import IMU_CHANNELS, PAD_CHANNELS
-from edgeadapt.sensors.simulated_imu import SimulatedImu
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated.imu import SimulatedImu
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from tools.emulation.building import build_wheel, debian_root, emptied, pip, run
 
 RATE_HZ = 50

@@ -12,8 +12,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from edgeadapt.sensors.simulated_imu import SimulatedImu
-from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.sensors.simulated.imu import SimulatedImu
+from edgeadapt.sensors.simulated.pad import SimulatedPad
 from tools.emulation.building import build_wheel, debian_root, emptied, pip, run
 
 HERE = Path(__file__).parent

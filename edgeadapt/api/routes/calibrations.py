@@ -7,7 +7,7 @@ from edgeadapt.api.schemas import CalibrationRequest, RowId, Target
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.model_file import Kind
+from edgeadapt.kinds import Kind
 from edgeadapt.messages import CalibrationStatus
 
 router = APIRouter(

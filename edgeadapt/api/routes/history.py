@@ -12,17 +12,17 @@ from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.schemas import RowId, SensorName, Wearer
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.store.database import Database, reading
-from edgeadapt.store.history import MAX_POINTS, History, history_csv, read_history
-from edgeadapt.store.listing import (
+from edgeadapt.store.selection import LARGEST_ID, select
+from edgeadapt.store.wearers import assign_wearer
+from edgeadapt.store.wearings import read_sources
+from edgeadapt.study.history import MAX_POINTS, History, history_csv, read_history
+from edgeadapt.study.listing import (
     MAX_LISTED,
     WearingDetail,
     WearingSummary,
     describe_wearing,
     list_wearings,
 )
-from edgeadapt.store.selection import LARGEST_ID, select
-from edgeadapt.store.wearers import assign_wearer
-from edgeadapt.store.wearings import read_sources
 
 router = APIRouter(prefix="/v1", tags=["history"], dependencies=[KNOWN_PARAMETERS_ONLY])
 

@@ -56,7 +56,7 @@ def wearers(daemon: DaemonDep) -> list[WearerSummary]:
 )
 def wearer_archive(daemon: DaemonDep, wearer: TheWearer) -> StreamingResponse:
     """Everything stored about one wearer."""
-    from edgeadapt.store.archive import export_wearer
+    from edgeadapt.study.archive import export_wearer
 
     daemon.recorder.flush()
     return _download(export_wearer(daemon.state_dir, wearer), "application/zip", "wearer.zip")
@@ -125,7 +125,7 @@ def report(
     ] = None,
 ) -> Response:
     """Range of motion per day and per wearing, for at most 5,000 wearings."""
-    from edgeadapt.store.report.render import render_report
+    from edgeadapt.study.report.render import render_report
 
     zone = parse_zone(timezone)
     chosen = select(sensor=sensor, wearer=wearer, wearing=wearing, start=start, end=end, zone=zone)
@@ -146,7 +146,7 @@ def export(
     end: Time = None,
 ) -> StreamingResponse:
     """One sensor's raw samples and estimates, a row for each sample. Streamed, so of any length."""
-    from edgeadapt.store.export import export_csv
+    from edgeadapt.study.export import export_csv
 
     selection = select(sensor=sensor, wearing=wearing, start=start, end=end)
     daemon.recorder.flush()

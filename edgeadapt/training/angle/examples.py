@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from edgeadapt.angle.settings import FixedScaling, Network
 from edgeadapt.angle.windows import cut_windows, interpolating_weights, tap_weights
-from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.pieces import Piece
 

@@ -10,7 +10,7 @@ from edgeadapt.angle.estimator import check_rate
 from edgeadapt.angle.settings import MAX_HYPEREXTENSION_DEG, Convention
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.table import find_columns, read_table
-from edgeadapt.tracking.estimator import STRAIGHT_INTERIOR_DEG
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows, Signal
 
 _MAX_IMPOSSIBLE_SHARE = 0.02

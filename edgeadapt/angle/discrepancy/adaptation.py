@@ -1,0 +1,147 @@
+"""Algorithm 1: tune the affine layer, in front of the frozen network, without labels."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.angle import network
+from edgeadapt.angle.frozen import Fit, FrozenModel
+from edgeadapt.angle.quality import Survey
+from edgeadapt.angle.settings import Adaptation
+from edgeadapt.angle.windows import cut_windows
+from edgeadapt.compute.backend import Array, Arrays, Backend, Floats
+from edgeadapt.compute.numpy_backend import NumpyBackend
+
+_EPSILON = 0.01
+
+
+def discrepancy(
+    backend: Backend, adaptation: Adaptation, angles: Array, lags: Sequence[int]
+) -> Array:
+    """`angles` is (regressors, consecutive windows); each regressor looks `lags` windows back."""
+    aligned = _aligned(backend, angles, lags)
+    if adaptation.loss == "naive":
+        return _spread(backend, aligned)  # Equation 10.
+    xp, fixed = backend.xp, backend.constant(aligned)
+    lowest, highest = xp.min(fixed, axis=1, keepdims=True), xp.max(fixed, axis=1, keepdims=True)
+    mean_term = _spread(backend, xp.mean(aligned, axis=1))  # Equation 6.
+    shape_term = _spread(backend, (aligned - lowest) / (highest - lowest + _EPSILON))  # 7.
+    return adaptation.alpha * mean_term + (1 - adaptation.alpha) * shape_term  # 8.
+
+
+def _aligned(backend: Backend, angles: Array, lags: Sequence[int]) -> Array:
+    """(regressors, moments): every regressor's estimate of each moment that all of them cover."""
+    moments = angles.shape[1] - max(lags)
+    return backend.xp.stack([angles[row, lag : lag + moments] for row, lag in enumerate(lags)])
+
+
+def _spread(backend: Backend, by_regressor: Array) -> Array:
+    consensus = backend.xp.mean(backend.constant(by_regressor), axis=0)
+    return backend.xp.mean((by_regressor - consensus) ** 2)
+
+
+_MAX_WINDOWS_PER_S = 50.0
+_ADAM_DECAYS = (0.9, 0.999)
+_BACKEND: Backend = NumpyBackend()
+
+
+@dataclass(frozen=True, slots=True)
+class Batch:
+    """Consecutive windows."""
+
+    rows: NDArray[np.intp]
+    inputs: Floats
+    present: Floats
+    lags: list[int]
+    """How many windows back each regressor looks."""
+
+
+Loss = Callable[[Array, Batch], Array]
+"""Of the regressors' outputs for a batch."""
+
+
+def adapt(model: FrozenModel, adaptation: Adaptation, fit: Fit, surveyed: Survey) -> Fit | None:
+    """None if the evidence does not support a change."""
+    batches = cut_batches(model, adaptation, fit, surveyed)
+
+    def loss(angles: Array, batch: Batch) -> Array:
+        return discrepancy(_BACKEND, adaptation, angles, batch.lags)
+
+    if not adaptation.epochs or not batches:
+        return None
+    if adaptation.min_improvement is None:
+        return tune_affine(model, adaptation, fit, batches, loss)
+    *fitted, kept_aside = batches
+    if not fitted:
+        return None
+    tuned = tune_affine(model, adaptation, fit, fitted, loss)
+    windows = cut_windows(surveyed.readings, kept_aside.rows, model.tap_weights)
+    before, after = (
+        loss(model.regress(each, *each.scale(windows))[:-1], kept_aside) for each in (fit, tuned)
+    )
+    return tuned if after < before * (1 - adaptation.min_improvement) else None
+
+
+def cut_batches(
+    model: FrozenModel, adaptation: Adaptation, fit: Fit, surveyed: Survey
+) -> list[Batch]:
+    """The liveliest batches, up to the recipe's limit, in order of time."""
+    stride = max(1, int(model.rate_hz / _MAX_WINDOWS_PER_S))
+    lags = [round(lag_s * model.rate_hz / stride) for lag_s in model.settings.network.taps_s]
+    rows = np.arange(0, len(surveyed.readings), stride)
+    size = min(adaptation.batch_windows, len(rows))
+    if size < 2 * max(lags):
+        return []
+    stretches = rows[: len(rows) // size * size].reshape(-1, size)
+    liveliest = np.argsort(-surveyed.moving[stretches].sum(axis=1), kind="stable")
+    return [
+        Batch(rows, *fit.scale(cut_windows(surveyed.readings, rows, model.tap_weights)), lags)
+        for rows in stretches[np.sort(liveliest[: adaptation.max_batches])]
+    ]
+
+
+def tune_affine(
+    model: FrozenModel, adaptation: Adaptation, fit: Fit, batches: Sequence[Batch], loss: Loss
+) -> Fit:
+    optimiser = _Adam(adaptation, np.zeros((2, len(fit.gain), 1), np.float32))
+    for batch in list(batches) * adaptation.epochs:
+
+        def batch_loss(tuned: Arrays, batch: Batch = batch) -> Array:
+            scale, bias = tuned["affine"][0][fit.order], tuned["affine"][1][fit.order]
+            inputs = network.affine(batch.inputs, scale, bias)
+            outputs = network.regress(
+                _BACKEND.xp,
+                model.settings.network,
+                model.weights,
+                inputs,
+                batch.present,
+                fit.context,
+            )
+            return loss(outputs[:-1], batch)
+
+        _, gradient = _BACKEND.value_and_gradient(batch_loss, {"affine": optimiser.values})
+        optimiser.step(gradient["affine"])
+    scale, bias = optimiser.values[..., 0].astype(np.float64)
+    gain = network.affine(fit.gain, scale, 0.0)
+    shift = np.where(fit.usable, network.affine(0.0, scale, bias) / gain, 0)
+    return replace(fit, gain=gain, offset=fit.offset - shift)
+
+
+class _Adam:
+    def __init__(self, adaptation: Adaptation, values: Floats) -> None:
+        self.values = values
+        self._adaptation = adaptation
+        self._mean = self._square = np.zeros_like(values)
+        self._steps = 0
+
+    def step(self, gradient: Floats) -> None:
+        first, second = _ADAM_DECAYS
+        gradient = gradient + self._adaptation.weight_decay * self.values
+        self._steps += 1
+        self._mean = first * self._mean + (1 - first) * gradient
+        self._square = second * self._square + (1 - second) * gradient**2
+        deviation = np.sqrt(self._square / (1 - second**self._steps)) + 1e-8
+        step = self._mean / (1 - first**self._steps) / deviation
+        self.values = self.values - self._adaptation.learning_rate * step

@@ -1,0 +1,1 @@
+"""Scoring angle models, on users' files and on the published protocols."""

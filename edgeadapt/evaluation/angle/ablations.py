@@ -1,0 +1,114 @@
+"""Two ways of calibrating that the paper compares itself with, and that no device can run."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import torch
+
+from edgeadapt.angle import network
+from edgeadapt.angle.discrepancy.adaptation import Batch, cut_batches, discrepancy, tune_affine
+from edgeadapt.angle.estimator import AngleEstimator
+from edgeadapt.angle.frozen import Fit, stored_name
+from edgeadapt.angle.settings import Adaptation
+from edgeadapt.compute.backend import Array
+from edgeadapt.compute.torch_backend import TorchBackend
+from edgeadapt.evaluation.angle.scoring import Estimate, estimate_as_served
+from edgeadapt.kinds import Request
+from edgeadapt.tracking.estimator import Calibration, Estimates
+from edgeadapt.training.angle.examples import Cutter
+from edgeadapt.training.angle.pieces import cut_pieces
+from edgeadapt.training.angle.pretraining import gather_examples, learned_names, supervised_loss
+from edgeadapt.training.angle.recipe import Recipe
+from edgeadapt.training.angle.recordings import Recording
+
+
+def estimate_for(recipe: Recipe, trained_on: Sequence[Recording]) -> Estimate:
+    if recipe.tune == "affine" or not recipe.adaptation:
+        return estimate_as_served
+    if recipe.tune == "network":
+        return partial(_tuning_the_network, recipe, recipe.adaptation, trained_on)
+    return partial(_tuning_with_labels, recipe.adaptation)
+
+
+def _tuning_with_labels(
+    adaptation: Adaptation,
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
+) -> Estimates:
+    """The supervised bound: the affine layer is fitted to the very labels that are scored."""
+    calibration, fit, batches = _unadapted(
+        adaptation, estimator, recording, calibration_rows, request
+    )
+    model = estimator.preferred.frozen
+    cutter = Cutter(model.settings.network, model.rate_hz)
+
+    def loss(positions: Array, batch: Batch) -> Array:
+        labels_deg = cutter.labels(recording.flexion_deg, batch.rows)
+        wanted = (labels_deg - fit.range_deg[0]) / np.diff(fit.range_deg)
+        return ((positions - wanted.astype(np.float32)) ** 2).mean()
+
+    tuned = tune_affine(model, adaptation, fit, batches, loss)
+    return estimator.track(replace(calibration, arrays=tuned.as_arrays())).estimate(recording.rows)
+
+
+def _tuning_the_network(
+    recipe: Recipe,
+    adaptation: Adaptation,
+    trained_on: Sequence[Recording],
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
+) -> Estimates:
+    """No affine layer: every weight follows the discrepancy plus the training set's own loss."""
+    calibration, fit, batches = _unadapted(
+        adaptation, estimator, recording, calibration_rows, request
+    )
+    typical_span = estimator.preferred.frozen.settings.typical_span
+    examples = gather_examples(cut_pieces(trained_on, typical_span), recipe, typical_span, seed=0)
+    backend, generator = TorchBackend(examples.inputs.device), torch.Generator().manual_seed(0)
+    weights = {
+        name: backend.asarray(each.copy())
+        for name, each in estimator.preferred.frozen.weights.items()
+    }
+    optimiser = torch.optim.Adam(
+        [weights[name].requires_grad_() for name in learned_names(weights)],
+        adaptation.learning_rate,
+        weight_decay=adaptation.weight_decay,
+    )
+    for batch in batches * adaptation.epochs:
+        given = (backend.asarray(each) for each in (batch.inputs, batch.present, fit.context))
+        positions = network.regress(backend.xp, recipe.network, weights, *given)[:-1]
+        loss = discrepancy(backend, adaptation, positions, batch.lags)
+        optimiser.zero_grad()
+        (loss + supervised_loss(weights, examples, recipe, generator)).backward()
+        optimiser.step()
+    tuned = {
+        stored_name(len(fit.gain), name): weight.detach().cpu().numpy()
+        for name, weight in weights.items()
+    }
+    retrained = AngleEstimator(replace(estimator.model, weights=tuned), estimator.signal)
+    return retrained.track(calibration).estimate(recording.rows)
+
+
+def _unadapted(
+    adaptation: Adaptation,
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
+) -> tuple[Calibration, Fit, list[Batch]]:
+    header, rows = estimator.model.header, recording.rows[calibration_rows]
+    settings = header.settings | {"adaptation": None}
+    still = replace(estimator.model, header=header.model_copy(update={"settings": settings}))
+    calibration = AngleEstimator(still, estimator.signal).calibrate(rows, request, ())
+    fit = Fit(**calibration.arrays)
+    return (
+        calibration,
+        fit,
+        cut_batches(estimator.preferred.frozen, adaptation, fit, estimator.preferred.survey(rows)),
+    )

@@ -1,0 +1,1 @@
+"""Decoders from bytes to samples. They do no I/O."""

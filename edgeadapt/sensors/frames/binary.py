@@ -1,0 +1,126 @@
+"""Fixed-size binary frames, found by their sync bytes and kept only if their checks hold."""
+
+import re
+import struct
+from collections.abc import Sequence
+
+from edgeadapt.sensors.frames.checksums import CHECKSUMS
+from edgeadapt.sensors.frames.config import COUNTER, STRUCT_CODES, BinaryFrame, places_of
+from edgeadapt.sensors.frames.decoder import Sample, are_readings
+
+
+class BinaryDecoder:
+    """Without sync bytes, each call to `feed` must bring whole frames, as a notification does."""
+
+    def __init__(self, frame: BinaryFrame, channels: Sequence[str]) -> None:
+        self.bad_frames = 0
+        self._frame = frame
+        self._size = frame.size
+        self._fields = _FieldReader(frame, channels)
+        self._fields_end = frame.fields_end
+        self._syncs = (frame.sync, *frame.other_syncs)
+        self._any_sync = re.compile(b"|".join(map(re.escape, self._syncs)))
+        self._footer_mask = int.from_bytes(frame.footer_mask or b"\xff" * len(frame.footer))
+        self._footer = int.from_bytes(frame.footer) & self._footer_mask
+        # With no checksum, only the start of the next frame shows that this one lost no bytes.
+        self._needed = self._size + (0 if frame.checksum else len(frame.sync))
+        self.counter_modulus = self._fields.counter_modulus
+        self.reset()
+
+    def reset(self) -> None:
+        self._unfinished = b""
+        self._skipped_bytes = 0
+        self._spoiled = 0
+
+    def feed(self, data: bytes) -> list[Sample]:
+        if not self._frame.sync and len(data) % self._size:
+            self._spoil(len(data) // self._size + 1)
+            return []
+        data = self._unfinished + data
+        samples: list[Sample] = []
+        start = 0
+        while len(data) - start >= self._needed:
+            if self._is_frame(data, start):
+                self._skipped_bytes = 0
+                if data.startswith(self._frame.sync, start):
+                    samples += self._samples(data, start)
+                start += self._size
+            else:
+                start += self._skip(data, start)
+        self._unfinished = data[start:]
+        return samples
+
+    def _is_frame(self, data: bytes, start: int) -> bool:
+        frame, end = self._frame, start + self._size
+        footer_start = end - len(frame.footer)
+        if not data.startswith(self._syncs, start):
+            return False
+        if int.from_bytes(data[footer_start:end]) & self._footer_mask != self._footer:
+            return False
+        if not frame.checksum:
+            return data.startswith(self._syncs, end)
+        fields_end = start + self._fields_end
+        computed = CHECKSUMS[frame.checksum].compute(data[start + frame.checksum_from : fields_end])
+        return computed == int.from_bytes(data[fields_end:footer_start], frame.byte_order)
+
+    def _skip(self, data: bytes, start: int) -> int:
+        """How far it is to the next place where a frame could start."""
+        if not self._frame.sync:
+            count = self._size
+        elif found := self._any_sync.search(data, start + 1):
+            count = found.start() - start
+        else:
+            count = len(data) - len(self._frame.sync) + 1 - start
+        counted = -(-self._skipped_bytes // self._size)
+        self._skipped_bytes += count
+        self._spoil(-(-self._skipped_bytes // self._size) - counted)
+        return count
+
+    def _spoil(self, frames: int) -> None:
+        self.bad_frames += frames
+        self._spoiled += frames * self._fields.samples_per_frame
+
+    def _samples(self, data: bytes, start: int) -> list[Sample]:
+        samples = self._fields.read(data, start, self._spoiled)
+        if all(are_readings(sample.values) for sample in samples):
+            self._spoiled = 0
+            return samples
+        self._spoil(1)
+        return []
+
+
+class _FieldReader:
+    def __init__(self, frame: BinaryFrame, channels: Sequence[str]) -> None:
+        columns = frame.columns
+        fields = [field for field in frame.fields for _ in field.names * field.repeat]
+        self._struct = struct.Struct(frame.struct_format)
+        self._byte_order = frame.byte_order
+        self._signs_of_24_bit = [
+            (place, field.type == "int24")
+            for place, field in enumerate(fields)
+            if field.type in ("int24", "uint24")
+        ]
+        self._samples = [
+            [(place, fields[place].scale) for place in places]
+            for places in zip(*(places_of(name, columns) for name in channels), strict=True)
+        ]
+        self.samples_per_frame = len(self._samples)
+        self._counter = next(iter(places_of(COUNTER, columns)), None)
+        counter_type = None if self._counter is None else fields[self._counter].type
+        counter_bytes = struct.calcsize("<" + STRUCT_CODES[counter_type]) if counter_type else 0
+        self.counter_modulus = 256**counter_bytes * self.samples_per_frame
+
+    def read(self, data: bytes, start: int, spoiled: int) -> list[Sample]:
+        """The counter on the wire counts frames; that of the result counts samples."""
+        raw = list(self._struct.unpack_from(data, start))
+        for place, signed in self._signs_of_24_bit:
+            raw[place] = int.from_bytes(raw[place], self._byte_order, signed=signed)
+        first = None if self._counter is None else raw[self._counter] * self.samples_per_frame
+        return [
+            Sample(
+                [raw[place] * scale for place, scale in places],
+                None if first is None else first + index,
+                0 if index else spoiled,
+            )
+            for index, places in enumerate(self._samples)
+        ]

@@ -1,0 +1,1 @@
+"""Where a sensor's bytes come from: BLE, a serial port or a replayed table."""

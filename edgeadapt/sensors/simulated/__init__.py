@@ -1,0 +1,1 @@
+"""Simulated sensors, for the demo, the benchmarks and the tests."""

@@ -1,0 +1,1 @@
+"""What the store means for a study: summaries, trends, reports and exports."""
