@@ -12,8 +12,8 @@ from edgeadapt.angle.frozen import Fit, FrozenModel
 from edgeadapt.angle.movement import motion_of, whole_strokes
 from edgeadapt.angle.poses import pinned_to_poses
 from edgeadapt.angle.profile import Profile, describe, extremes
-from edgeadapt.angle.quality import Survey
 from edgeadapt.angle.settings import MAX_FLEXION_DEG
+from edgeadapt.angle.survey import Survey
 from edgeadapt.angle.windows import cut_windows
 from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows
@@ -29,6 +29,8 @@ class Outcome:
     tuned: bool
     """Whether the discrepancy loss's correction to the affine layer was applied."""
     reached_deg: tuple[float, float]
+    end_errors_deg: tuple[float, float]
+    """Bounds that should hold 90% of the true ends."""
 
 
 def calibrate(
@@ -66,9 +68,13 @@ def calibrate(
         source, fit = "posed", pinned_to_poses(model, fit, profile.descriptor, held)
     flexion_deg = fit.in_degrees(model.positions(fit, windows)).clip(fit.least_deg, MAX_FLEXION_DEG)
     low, high = extremes(flexion_deg, scale.RANGE_END_SHARE)
+    bound = model.settings.uncertainty
+    low_error, high_error = (bound.floor_deg + bound.range_scale * fit.range_error_deg).tolist()
     if range_deg and np.allclose((low, high), range_deg, atol=scale.RANGE_SLACK_DEG):
-        return Outcome(fit, source, tuned is not None, range_deg)
-    return Outcome(fit, source, tuned is not None, (float(low), float(high)))
+        return Outcome(fit, source, tuned is not None, range_deg, (low_error, high_error))
+    return Outcome(
+        fit, source, tuned is not None, (float(low), float(high)), (low_error, high_error)
+    )
 
 
 def _starting_fit(model: FrozenModel, surveyed: Survey, profile: Profile) -> Fit:

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from edgeadapt.angle import quality
+import numpy as np
+
 from edgeadapt.angle.calibration import Outcome, calibrate
-from edgeadapt.angle.channel_set import ChannelSet, channel_sets
-from edgeadapt.angle.frozen import Fit
+from edgeadapt.angle.frozen import Fit, FrozenModel
+from edgeadapt.angle.joints import joint_named
 from edgeadapt.angle.placement import sat_differently
 from edgeadapt.angle.prompts import calibration_steps
-from edgeadapt.angle.quality import Survey
 from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ
+from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection, survey
 from edgeadapt.angle.tracker import AngleTracker
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
@@ -23,6 +24,43 @@ UNPROMPTED_BENDS = 6
 # Fidgeting is not worth a calibration that nobody asked for. In typical spans.
 UNPROMPTED_MOVEMENT_SPANS = 0.25
 _SURPRISING_POSE_DEG = 30.0
+
+
+class ChannelSet:
+    """Some of a signal's channels, with the networks that read them."""
+
+    def __init__(self, model: ModelFile, signal: Signal, columns: Sequence[int]) -> None:
+        self.columns = list(columns)
+        self.names = [signal.channels[column] for column in columns]
+        self.frozen = FrozenModel(model, len(columns), signal.rate_hz)
+        self.typical_span = self.frozen.settings.typical_span
+
+    def survey(self, rows: Rows) -> Survey:
+        return survey(rows[:, self.columns], self.frozen.rate_hz, self.typical_span)
+
+    def pose(self, example: Example, surveyed: Survey) -> tuple[float, Rows]:
+        rows = example.rows[:, self.columns]
+        readings, faults = mend(rows, self.frozen.rate_hz, self.typical_span)
+        if faults.keys() - surveyed.faults.keys():
+            raise CalibrationRefused(
+                f"A channel failed during the pose at {example.label} degrees. Try again."
+            )
+        return float(example.label), readings
+
+    def snr_db(self, surveyed: Survey) -> dict[str, float]:
+        return dict(zip(self.names, np.round(surveyed.snr_db, 1).tolist(), strict=True))
+
+
+def channel_sets(model: ModelFile, signal: Signal) -> list[ChannelSet]:
+    """The preferred set, then any larger ones that the signal has, as spares."""
+    preferred = signal.columns_for(model.name, model.header.channel_sets)
+    present = {name.casefold() for name in signal.channels}
+    spares = [
+        signal.columns_for(model.name, [names])
+        for names in model.header.channel_sets
+        if len(names) > len(preferred) and present >= {name.casefold() for name in names}
+    ]
+    return [ChannelSet(model, signal, columns) for columns in (preferred, *spares)]
 
 
 class AngleEstimator:
@@ -39,18 +77,19 @@ class AngleEstimator:
             )
         self.model = model
         self.signal = signal
+        self.joint = joint_named(signal.joint)
         self.preferred, *self._spares = channel_sets(model, signal)
         self._typical_span = self.preferred.typical_span
 
     def steps(self, request: Request) -> Sequence[Step]:
-        return calibration_steps(request)
+        return calibration_steps(request, self.joint)
 
     def assess(self, rows: Rows, *, prompted: bool) -> Evidence:
-        if len(rows) < quality.MIN_DURATION_S * self.signal.rate_hz:
+        if len(rows) < MIN_DURATION_S * self.signal.rate_hz:
             return Evidence(enough=False, progress=0.0, movements=0)
         channels, surveyed = self._survey(rows)
         wanted = PROMPTED_BENDS if prompted else UNPROMPTED_BENDS
-        advice = channels.objection(surveyed)
+        advice = objection(surveyed, channels.names, self._typical_span, self.joint)
         bends = 0 if advice else surveyed.bends
         if not prompted and surveyed.span < UNPROMPTED_MOVEMENT_SPANS * self._typical_span:
             advice, bends = advice or "Bend further, or calibrate with the prompts.", 0
@@ -65,17 +104,17 @@ class AngleEstimator:
 
     def calibrate(self, rows: Rows, request: Request, examples: Sequence[Example]) -> Calibration:
         self.steps(request)
-        if len(rows) < quality.MIN_DURATION_S * self.signal.rate_hz:
+        if len(rows) < MIN_DURATION_S * self.signal.rate_hz:
             raise CalibrationRefused(
-                f"{len(rows)} rows are too few. Record at least {MIN_BENDS} bends of the elbow."
+                f"{len(rows)} rows are too few. Record at least {MIN_BENDS} bends."
             )
         channels, surveyed = self._survey(rows)
-        if objection := channels.objection(surveyed):
-            raise CalibrationRefused(objection)
+        if reason := objection(surveyed, channels.names, self._typical_span, self.joint):
+            raise CalibrationRefused(reason)
         if surveyed.bends < MIN_BENDS:
             raise CalibrationRefused(
                 f"Too little movement: a calibration needs {MIN_BENDS} bends, and this has "
-                f"{surveyed.bends}. Bend and straighten the elbow a few more times."
+                f"{surveyed.bends}. Bend and straighten the {self.joint.name} a few more times."
             )
         poses = [channels.pose(each, surveyed) for each in examples] if request.poses_deg else []
         outcome = calibrate(channels.frozen, surveyed, request.range_deg, poses)
@@ -132,6 +171,8 @@ def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
         "scale_source": outcome.scale_source,
         "low_deg": round(low_deg, 1),
         "high_deg": round(high_deg, 1),
+        "low_error_deg": round(outcome.end_errors_deg[0], 1),
+        "high_error_deg": round(outcome.end_errors_deg[1], 1),
         "bends": surveyed.bends,
         "snr_db": channels.snr_db(surveyed),
         "left_out": {channels.names[each]: why for each, why in sorted(surveyed.faults.items())},

@@ -2,7 +2,7 @@
 
 from itertools import combinations
 
-from edgeadapt.angle.settings import MAX_FLEXION_DEG, MAX_HYPEREXTENSION_DEG
+from edgeadapt.angle.joints import Joint
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.kinds import Request
 from edgeadapt.tracking.estimator import Step
@@ -15,31 +15,36 @@ _POSE_REACTION_S = 0.5
 _POSE_S = 2.0
 
 
-def calibration_steps(request: Request) -> list[Step]:
-    _check(request)
+def calibration_steps(request: Request, joint: Joint) -> list[Step]:
+    _check(request, joint)
     extent = "as far as is comfortable"
     if request.range_deg:
         extent = "from {:g} to {:g} degrees".format(*request.range_deg)
     bending = Step(
-        f"Bend and straighten your elbow {extent}, again and again.",
+        f"Bend and straighten your {joint.name} {extent}, again and again.",
         BENDING_LIMIT_S,
         until_enough=True,
+        cue="bend",
     )
-    return [bending, *map(_pose_step, request.poses_deg)]
+    return [bending, *(_pose_step(angle_deg, joint) for angle_deg in request.poses_deg)]
 
 
-def _pose_step(flexion_deg: float) -> Step:
-    named = {0.0: "Hold your arm straight.", 90.0: "Hold your elbow at a right angle."}
+def _pose_step(flexion_deg: float, joint: Joint) -> Step:
+    named = {
+        0.0: f"Hold your {joint.limb} straight.",
+        90.0: f"Hold your {joint.name} at a right angle.",
+    }
     return Step(
-        named.get(flexion_deg, f"Hold your elbow bent by {flexion_deg:g} degrees."),
+        named.get(flexion_deg, f"Hold your {joint.name} bent by {flexion_deg:g} degrees."),
         _POSE_S,
         countdown_s=_POSE_COUNTDOWN_S,
         reaction_s=_POSE_REACTION_S,
         label=f"{flexion_deg:g}",
+        cue="pose",
     )
 
 
-def _check(request: Request) -> None:
+def _check(request: Request, joint: Joint) -> None:
     if request.teach:
         raise EdgeAdaptError("An angle model cannot be taught activities. Add an activity model.")
     if request.range_deg and request.poses_deg:
@@ -48,13 +53,16 @@ def _check(request: Request) -> None:
         raise EdgeAdaptError(f"Give at most {MAX_POSES} poses.")
     angles_deg = request.range_deg or request.poses_deg
     for angle_deg in angles_deg:
-        if not -MAX_HYPEREXTENSION_DEG <= angle_deg <= MAX_FLEXION_DEG:
+        if not joint.min_flexion_deg <= angle_deg <= joint.max_flexion_deg:
             raise EdgeAdaptError(
-                f"{angle_deg:g} degrees is not a flexion of the elbow. Give "
-                f"{-MAX_HYPEREXTENSION_DEG:g} to {MAX_FLEXION_DEG:g}, where 0 is a straight arm."
+                f"{angle_deg:g} degrees is not a flexion of the {joint.name}. Give "
+                f"{joint.min_flexion_deg:g} to {joint.max_flexion_deg:g}, where 0 is a straight "
+                f"{joint.limb}."
             )
     if request.range_deg and request.range_deg[0] > request.range_deg[1]:
-        raise EdgeAdaptError("Put the smaller flexion of the range first; 0 is a straight arm.")
+        raise EdgeAdaptError(
+            f"Put the smaller flexion of the range first; 0 is a straight {joint.limb}."
+        )
     if any(abs(one - other) < MIN_RANGE_DEG for one, other in combinations(angles_deg, 2)):
         raise EdgeAdaptError(
             f"Angles less than {MIN_RANGE_DEG:g} degrees apart cannot set the scale. "
