@@ -37,7 +37,7 @@ class ActivityEstimator:
         self.settings = read_activity_settings(model)
         self.cutter = WindowCutter(model, self.settings)
         self._columns = signal.columns_for(model.name, model.header.channel_sets)
-        modality = modality_for(self.settings, model.header.rate_hz, signal.ring)
+        modality = modality_for(self.settings, model.header.rate_hz, bool(signal.ring))
         self._learner = Learner(self.settings, modality, Embedder(model))
         self._new_conditioner()  # Refuses a rate or units that cannot be converted.
         self._tour = tour_step(self.cutter.window_s)

@@ -13,7 +13,7 @@ from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from edgeadapt.daemon.config import is_loopback
+from edgeadapt.daemon.http_settings import is_loopback
 
 TOKEN_COOKIE = "edgeadapt_token"
 _COOKIE_LIFE_S = 90 * 24 * 3600

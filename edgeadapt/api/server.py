@@ -11,7 +11,8 @@ from contextlib import asynccontextmanager, closing, contextmanager
 import uvicorn
 
 from edgeadapt.api.app import create_app
-from edgeadapt.daemon.config import DaemonConfig, HttpSettings
+from edgeadapt.daemon.config import DaemonConfig
+from edgeadapt.daemon.http_settings import HttpSettings
 from edgeadapt.daemon.hub import MAX_CLIENTS
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import EdgeAdaptError

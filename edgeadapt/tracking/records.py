@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from edgeadapt.kinds import Json, Kind
+from edgeadapt.kinds import Json, Kind, Request
 from edgeadapt.tracking.estimator import Calibration, Example
 from edgeadapt.tracking.samples import Rows, SampleBlock
 
@@ -76,6 +76,10 @@ class CalibrationEnded:
     replaces_examples: bool = True
     """If not, `taught` joins the earlier examples, as `Example` describes."""
     wearer: str | None = None
+    examples_of: str | None = None
+    """Whose earlier examples it was fitted to. An unnamed wearing may borrow a wearer's."""
+    request: Request | None = None
+    """Not stored."""
 
 
 @dataclass(frozen=True, slots=True)

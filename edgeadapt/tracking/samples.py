@@ -20,8 +20,8 @@ class Signal:
     rate_hz: float
     units: str | None = None
     """Of the channels that models read: counts, g, m/s^2, uV... None means the model's own."""
-    ring: bool = False
-    """The channels are electrodes spaced evenly, in order, round a limb."""
+    ring: bool | None = False
+    """The channels are electrodes spaced evenly, in order, round a limb. None if nobody says."""
     mains_hz: float = 50.0
     joint: str | None = None
     side: str | None = None
