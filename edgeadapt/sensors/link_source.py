@@ -5,14 +5,13 @@ import time
 from collections.abc import Callable
 
 from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.frames import Decoder, Sample
 from edgeadapt.sensors.frames.binary import BinaryDecoder
 from edgeadapt.sensors.frames.config import TextFrame
-from edgeadapt.sensors.frames.decoder import Decoder, Sample
 from edgeadapt.sensors.frames.text import TextDecoder
-from edgeadapt.sensors.links.clock import SampleClock
+from edgeadapt.sensors.links.clock import RateCheck, SampleClock
 from edgeadapt.sensors.links.link import Inbox, Link, LinkError
-from edgeadapt.sensors.rate_check import RateCheck
-from edgeadapt.sensors.status import LinkReporter, SourceStatus, log
+from edgeadapt.sensors.source import LinkReporter, SourceStatus, log
 from edgeadapt.tracking.samples import SampleBlock
 
 SILENT_AFTER_S = 1.0
@@ -95,7 +94,7 @@ class LinkSource:
             if samples:
                 continue
             quiet_s = time.monotonic() - heard_s - 2 * period_s
-            # The rest of the last burst is no sign that the sensor is still talking.
+            # Bytes just after the last sample are the tail of its burst, not unreadable data.
             unread = unread or (bool(chunks) and (is_new or quiet_s > SILENT_AFTER_S / 2))
             if quiet_s > (_BOOT_S if is_new else SILENT_AFTER_S):
                 if unread:

@@ -10,11 +10,10 @@ from typing import BinaryIO
 import numpy as np
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.sensors.checksum_advice import checksum_advice
 from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.frames.binary import checksum_advice
 from edgeadapt.sensors.link_source import LinkSource
-from edgeadapt.sensors.source import open_source
-from edgeadapt.sensors.status import log
+from edgeadapt.sensors.source import log, open_source
 from edgeadapt.tracking.samples import Rows, SampleBlock
 
 _FIRST_BYTES_S = 15.0

@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeadapt.sensors.frames.decoder import Sample
+from edgeadapt.sensors.frames import Sample
 from edgeadapt.sensors.links.clock import SampleClock
 from tests.sensors.running import assert_in_order
 

@@ -11,8 +11,8 @@ from typer.testing import CliRunner
 
 from edgeadapt.cli.sensors import probe, scan
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.sensors.checksum_advice import checksum_advice
 from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.frames.binary import checksum_advice
 from tests.sensors.running import ramp
 from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import cyton_frames, pad_frames, witmotion_serial_frames

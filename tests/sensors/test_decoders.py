@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeadapt.sensors.config import SensorConfig
-from edgeadapt.sensors.frames.checksums import CHECKSUMS
+from edgeadapt.sensors.frames.config import CHECKSUMS
 from edgeadapt.sensors.link_source import decoder_for
 from tests.sensors.running import ramp
 from tests.support.wire_formats import ENCODERS, pad_frames

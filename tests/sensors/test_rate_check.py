@@ -1,9 +1,8 @@
 import numpy as np
 import pytest
 
-from edgeadapt.sensors.frames.decoder import Sample
-from edgeadapt.sensors.links.clock import SampleClock
-from edgeadapt.sensors.rate_check import RateCheck
+from edgeadapt.sensors.frames import Sample
+from edgeadapt.sensors.links.clock import RateCheck, SampleClock
 
 
 def complaints(true_rate_hz, *, counted=True, lost_share=0.0, stalled_share=0.0, seed=0):

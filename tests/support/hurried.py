@@ -3,7 +3,7 @@
 import math
 
 from edgeadapt.cli.app import main
-from edgeadapt.sensors import rate_check
+from edgeadapt.sensors.links import clock
 
-rate_check.TOLERANCE = math.inf
+clock.RATE_TOLERANCE = math.inf
 main()

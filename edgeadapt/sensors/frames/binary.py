@@ -4,9 +4,8 @@ import re
 import struct
 from collections.abc import Sequence
 
-from edgeadapt.sensors.frames.checksums import CHECKSUMS
-from edgeadapt.sensors.frames.config import COUNTER, STRUCT_CODES, BinaryFrame, places_of
-from edgeadapt.sensors.frames.decoder import Sample, are_readings
+from edgeadapt.sensors.frames import Sample, are_readings
+from edgeadapt.sensors.frames.config import CHECKSUMS, COUNTER, STRUCT_CODES, BinaryFrame, places_of
 
 
 class BinaryDecoder:
@@ -124,3 +123,32 @@ class _FieldReader:
             )
             for index, places in enumerate(self._samples)
         ]
+
+
+_FEWEST_FRAMES = 3
+_LATEST_CHECKSUM_FROM = 8
+
+
+def checksum_advice(frame: BinaryFrame, channels: Sequence[str], chunks: Sequence[bytes]) -> str:
+    """Which checksum would fit, if frames fail only that check. Otherwise empty."""
+
+    def fits(**changes: object) -> bool:
+        decoder = BinaryDecoder(frame.model_copy(update=changes), channels)
+        samples = sum(len(decoder.feed(chunk)) for chunk in chunks)
+        frames = sum(map(len, chunks)) // frame.size
+        return samples >= _FEWEST_FRAMES and decoder.bad_frames <= frames // 4 + 1
+
+    if not frame.checksum or fits():
+        return ""
+    size = CHECKSUMS[frame.checksum].size
+    mask = bytes(size) + (frame.footer_mask or b"\xff" * len(frame.footer))
+    if not fits(checksum=None, footer=bytes(size) + frame.footer, footer_mask=mask):
+        return ""
+    remedies = (
+        f"They fit `checksum: {name}` with `checksum_from: {start}`."
+        for name, checksum in CHECKSUMS.items()
+        for start in range(min(_LATEST_CHECKSUM_FROM + 1, frame.fields_end))
+        if checksum.size == size and fits(checksum=name, checksum_from=start)
+    )
+    otherwise = "Check `checksum`, `checksum_from` and `byte_order`."
+    return f"Only the frames' checksum is wrong. {next(remedies, otherwise)}"

@@ -1,13 +1,47 @@
-"""How a sensor's bytes are laid out: lines of text, or binary frames."""
+"""How a sensor's bytes are laid out: lines of text, or binary frames with their checksums."""
 
 import struct
-from collections.abc import Sequence
-from typing import Annotated, Any, Literal, Self
+from binascii import crc_hqx
+from collections.abc import Callable, Sequence
+from functools import reduce
+from operator import xor
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
 from edgeadapt.formats.settings import Settings
-from edgeadapt.sensors.frames.checksums import CHECKSUMS, ChecksumName
+
+ChecksumName = Literal["sum8", "xor8", "crc8", "crc16-ccitt"]
+
+
+class Checksum(NamedTuple):
+    size: int
+    compute: Callable[[bytes], int]
+
+
+def _crc8_of_byte(remainder: int) -> int:
+    for _ in range(8):
+        remainder = (remainder << 1 ^ (0x07 if remainder & 0x80 else 0)) & 0xFF
+    return remainder
+
+
+_CRC8_TABLE = bytes(map(_crc8_of_byte, range(256)))
+
+
+def _crc8(data: bytes) -> int:
+    remainder = 0
+    for byte in data:
+        remainder = _CRC8_TABLE[remainder ^ byte]
+    return remainder
+
+
+CHECKSUMS: dict[ChecksumName, Checksum] = {
+    "sum8": Checksum(1, lambda data: sum(data) & 0xFF),
+    "xor8": Checksum(1, lambda data: reduce(xor, data)),
+    "crc8": Checksum(1, _crc8),
+    "crc16-ccitt": Checksum(2, lambda data: crc_hqx(data, 0xFFFF)),
+}
+
 
 COUNTER = "counter"
 MAX_VALUES = 64

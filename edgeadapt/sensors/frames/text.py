@@ -3,8 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from edgeadapt.sensors.frames import Sample, are_readings
 from edgeadapt.sensors.frames.config import COUNTER, TextFrame, places_of
-from edgeadapt.sensors.frames.decoder import Sample, are_readings
 
 MAX_LINE_BYTES = 2048
 

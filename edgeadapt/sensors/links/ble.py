@@ -28,7 +28,7 @@ _STUCK_CONNECTS = 2
 
 
 class BleLink:
-    # After bluetoothd is killed, no callback comes and `is_connected` stays true. Only data tells.
+    # After bluetoothd is killed, `is_connected` stays true, so only silence shows a dead link.
     patience_s = 2.5
 
     def __init__(self, config: BleConfig) -> None:

@@ -12,7 +12,7 @@ from statistics import median
 
 import numpy as np
 
-from edgeadapt.sensors.frames.decoder import Sample
+from edgeadapt.sensors.frames import Sample
 from edgeadapt.tracking.samples import SampleBlock
 
 _PAUSE_S = 0.25
@@ -112,3 +112,33 @@ class SampleClock:
             pairs = zip(points, points[(len(points) + 1) // 2 :], strict=False)
             self._period_s = median((b_s - a_s) / (b - a) for (a, a_s), (b, b_s) in pairs)
             self.measured_rate_hz = 1 / self._period_s
+
+
+RATE_TOLERANCE = 1.25
+# Hysteresis: a rate right at the tolerance must not raise and clear the complaint in turn.
+_RECOVERED_SHARE = 0.97
+# Just after a pause the measured rate rests on few arrivals, which a congested radio can sway.
+_PATIENCE_S = 3.0
+
+
+class RateCheck:
+    """Whether a sensor sends at its configured rate, since models count time in samples."""
+
+    def __init__(self, stated_hz: float) -> None:
+        self.complaint = ""
+        """The cause and the remedy. Empty while the rate is right, or not yet known."""
+        self._stated_hz = stated_hz
+        self._off_since_s: float | None = None
+
+    def note(self, measured_hz: float | None, now_s: float) -> None:
+        """`measured_hz` takes in the samples that are known to be lost."""
+        ratio = measured_hz / self._stated_hz if measured_hz else 1.0
+        if max(ratio, 1 / ratio) <= RATE_TOLERANCE * (_RECOVERED_SHARE if self.complaint else 1):
+            self.complaint, self._off_since_s = "", None
+        elif self._off_since_s is None:
+            self._off_since_s = now_s
+        elif not self.complaint and now_s - self._off_since_s >= _PATIENCE_S:
+            self.complaint = (
+                f"It sends about {measured_hz:.0f} samples a second, but rate_hz is "
+                f"{self._stated_hz:g}. Correct rate_hz, or the sensor's rate or baud rate."
+            )

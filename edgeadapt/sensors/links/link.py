@@ -36,7 +36,7 @@ class Inbox:
 
     async def wait(self, timeout_s: float) -> None:
         """Until bytes have gathered, the link is lost or the time is up, or sooner."""
-        # One alarm serves many waits: setting and cancelling one for each burst costs more.
+        # One timer serves many waits, which is cheaper than a new timer for each burst.
         if not self._has_alarm:
             self._has_alarm = True
             self._loop.call_later(timeout_s, self._ring)

@@ -2,7 +2,7 @@
 
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.frames.config import places_of
-from edgeadapt.sensors.links.paced import PacedSource
+from edgeadapt.sensors.links.replay import PacedSource
 from edgeadapt.sensors.simulated.imu import SimulatedImu
 from edgeadapt.sensors.simulated.pad import SimulatedPad
 from edgeadapt.tracking.samples import Rows
