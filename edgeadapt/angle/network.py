@@ -1,108 +1,136 @@
-"""The networks, as plain functions of an array namespace: torch trains them and NumPy runs them.
+"""What the methods' networks share, over any array namespace: torch trains them, NumPy runs them.
 
-Windows are (taps, channels, count); the count is always last. Equations are numbered as in the
-paper that `lstm.py` cites.
+    windows -> affine layer -> body -> head -> one regressor for each tap
+
+The count of windows is always the last axis. Equations are numbered as in the paper that
+`discrepancy/lstm.py` cites.
 """
 
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Protocol
 
-from edgeadapt.angle.discrepancy import lstm
-from edgeadapt.angle.profile import descriptor_size
-from edgeadapt.angle.settings import Design, Network
-from edgeadapt.compute.backend import Array, Arrays, relu
+import numpy as np
 
-DEGREES_PER_UNIT = 30.0
-"""The networks see and give ranges in this unit, so that their values are near one."""
+from edgeadapt.angle.method import Bends, Fit
+from edgeadapt.angle.settings import AngleSettings, Design, unusable_model
+from edgeadapt.angle.windows import tap_weights
+from edgeadapt.compute.backend import Array, Arrays, Floats, relu
+from edgeadapt.formats.model_file import ModelFile
+from edgeadapt.tracking.samples import Rows
 
-
-def affine(windows: Array, scale: Array, bias: Array) -> Array:
-    """Equation 2, from a start of zeros. A bias of one is half a span: pi in the paper's phase."""
-    return windows * (1 + scale) + bias * 0.5
-
-
-def regress(
-    xp: Any, network: Network, weights: Arrays, windows: Array, present: Array, context: Array
-) -> Array:
-    """(taps + 1, count): the angle at each tap, then the log of the last one's expected error.
-
-    Angles are positions in the calibration's range, and the error is in degrees. The last tap's
-    is the main regressor, and the others are the auxiliary ones (equations 4 and 5).
-    """
-    if network.lstm:
-        features = lstm.fourier_features(xp, weights, windows, present)
-    else:
-        features = _step_features(xp, weights, windows, present)
-    hidden = relu(_dense(weights, "input", features) + context[: network.input_width])
-    if network.lstm:
-        hidden = lstm.final_states(xp, weights, network.lstm.layers, hidden)
-    head = relu(_dense(weights, "head", hidden) + context[network.input_width :])
-    return _dense(weights, "regressors", head)
+Shapes = dict[str, tuple[int, ...]]
 
 
-def describe_context(xp: Any, weights: Arrays, descriptor: Array, range_deg: Array) -> Array:
-    """What `regress` knows of a wearing, as biases for its input layer and its head."""
-    ends = (range_deg - weights["range.mean"]) / DEGREES_PER_UNIT
-    known = xp.concatenate([_standardised(weights, descriptor), ends])
-    return _dense(weights, "context1", relu(_dense(weights, "context0", known)))
+class Body(Protocol):
+    """The layers between the affine layer and the head."""
+
+    def shapes(self, inputs: int) -> Shapes:
+        """Of its own weights and the head's."""
+
+    def constants(self) -> dict[str, Rows]:
+        """The weights that are not learned."""
+
+    def encode(
+        self, xp: Any, weights: Arrays, inputs: Array, present: Array, context: Array
+    ) -> Array:
+        """What the head reads. `context` is a bias for the first layer."""
 
 
-def infer_range(weights: Arrays, descriptor: Array) -> tuple[Array, Array]:
-    """Each member's lowest and highest flexion, and the log of their expected errors in degrees.
+class Scaling(Protocol):
+    """Where a wearing's affine layer starts, and what the network's outputs mean in degrees."""
 
-    Both are (members, 2, count).
-    """
-    hidden = relu(_dense(weights, "prior0", _standardised(weights, descriptor)))
-    outputs = _dense(weights, "prior2", relu(_dense(weights, "prior1", hidden)))
-    return weights["range.mean"] + DEGREES_PER_UNIT * outputs[:, :2], outputs[:, 2:]
+    def inputs(self, channels: int) -> int: ...
 
+    def shapes(self, channels: int) -> Shapes: ...
 
-def weight_shapes(design: Design, channels: int) -> dict[str, tuple[int, ...]]:
-    network, prior = design.network, design.prior
-    taps = len(network.taps_s)
-    inputs = channels + 1 if prior else channels  # See `Profile.order`.
-    shapes: dict[str, tuple[int, ...]] = {}
+    def fit(self, weights: Arrays, bends: Bends, rate_hz: float, typical_span: float) -> Fit: ...
 
-    def add_dense(name: str, inputs: int, outputs: int, *members: int) -> None:
-        shapes[f"{name}.weight"] = (*members, outputs, inputs)
-        shapes[f"{name}.bias"] = (*members, outputs, 1)
-
-    if body := network.lstm:
-        if periods := len(body.fourier_periods):
-            shapes["fourier.frequency"] = (periods, 1, 1)
-        add_dense("input", inputs * max(1, 2 * periods), network.input_width)
-        for layer in range(body.layers):
-            add_dense(f"lstm{layer}", body.width if layer else network.input_width, 4 * body.width)
-            shapes[f"lstm{layer}.recurrent"] = (4 * body.width, body.width)
-        add_dense("head", 2 * body.layers * body.width, network.head_width)
-    else:
-        shapes["taps.steps"] = (taps, taps)
-        add_dense("input", inputs * (taps + 1), network.input_width)
-        add_dense("head", network.input_width, network.head_width)
-    add_dense("regressors", network.head_width, taps + 1)
-    if prior:
-        described = descriptor_size(channels)
-        shapes["descriptor.mean"] = shapes["descriptor.deviation"] = (described, 1)
-        shapes["range.mean"] = (2, 1)
-        add_dense("context0", described + 2, prior.context_width)
-        add_dense("context1", prior.context_width, network.input_width + network.head_width)
-        add_dense("prior0", described, prior.width, prior.members)
-        add_dense("prior1", prior.width, prior.width, prior.members)
-        add_dense("prior2", prior.width, 4, prior.members)
-    return shapes
+    def with_range(self, weights: Arrays, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit: ...
 
 
-def _step_features(xp: Any, weights: Arrays, windows: Array, present: Array) -> Array:
-    """The steps between taps and the last tap's level, which are less alike than the taps."""
-    centred = ((windows - 0.5) * present).reshape(windows.shape[0], -1)
-    steps = (weights["taps.steps"] @ centred).reshape(-1, windows.shape[2])
-    return xp.concatenate([steps, 1 - present])
+@dataclass(frozen=True, slots=True)
+class Network:
+    design: Design
+    body: Body
+    scaling: Scaling
+
+    def shapes(self, channels: int) -> Shapes:
+        layers = self.design.network
+        return (
+            self.body.shapes(self.scaling.inputs(channels))
+            | dense_shapes("regressors", layers.head_width, len(layers.taps_s) + 1)
+            | self.scaling.shapes(channels)
+        )
+
+    def features(
+        self, xp: Any, weights: Arrays, inputs: Array, present: Array, context: Array
+    ) -> Array:
+        first_width = self.design.network.input_width
+        encoded = self.body.encode(xp, weights, inputs, present, context[:first_width])
+        return relu(dense(weights, "head", encoded) + context[first_width:])
+
+    def regress(
+        self, xp: Any, weights: Arrays, inputs: Array, present: Array, context: Array
+    ) -> Array:
+        """The last tap's is the main regressor, and the others auxiliary (equations 4 and 5)."""
+        return dense(weights, "regressors", self.features(xp, weights, inputs, present, context))
 
 
-def _dense(weights: Arrays, name: str, inputs: Array) -> Array:
+class Pretrained:
+    """A network with a model file's weights: the `Method` of every pre-trained model."""
+
+    def __init__(
+        self,
+        model: ModelFile,
+        settings: AngleSettings,
+        network: Network,
+        channels: int,
+        rate_hz: float,
+    ) -> None:
+        self.settings, self.network, self.rate_hz = settings, network, rate_hz
+        self.tap_weights = tap_weights(settings.network, rate_hz)
+        self.weights: dict[str, Floats] = {}
+        for name, shape in network.shapes(channels).items():
+            weight = model.weights.get(stored_name(channels, name))
+            if weight is None or weight.shape != shape:
+                raise unusable_model(model, f"the weights {name!r} do not match its settings")
+            self.weights[name] = weight.astype(np.float32, copy=False)
+        names = next(each for each in model.header.channel_sets if len(each) == channels)
+        self.signs = np.array(
+            [-1.0 if name in settings.falling_channels else 1.0 for name in names]
+        )
+
+    def fit(self, bends: Bends) -> Fit:
+        scaling = self.network.scaling
+        return scaling.fit(self.weights, bends, self.rate_hz, self.settings.typical_span)
+
+    def with_range(self, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit:
+        return self.network.scaling.with_range(self.weights, fit, range_deg, error_deg)
+
+    def tune(self, fit: Fit, bends: Bends) -> Fit | None:
+        if not self.settings.adaptation:
+            return None
+        from edgeadapt.angle.discrepancy.adaptation import adapt  # Loads autograd: 5 MB.
+
+        return adapt(self, self.settings.adaptation, fit, bends)
+
+    def regress(self, fit: Fit, inputs: Floats, present: Floats) -> Floats:
+        return self.network.regress(np, self.weights, inputs, present, fit.context)
+
+    def features(self, fit: Fit, inputs: Floats, present: Floats) -> Floats:
+        return self.network.features(np, self.weights, inputs, present, fit.context)
+
+
+def stored_name(channels: int, name: str) -> str:
+    """A model file holds a network for each number of channels that it reads."""
+    return f"{channels}.{name}"
+
+
+def dense(weights: Arrays, name: str, inputs: Array) -> Array:
     outputs = weights[f"{name}.weight"] @ inputs
     outputs += weights[f"{name}.bias"]
     return outputs
 
 
-def _standardised(weights: Arrays, descriptor: Array) -> Array:
-    return (descriptor - weights["descriptor.mean"]) / weights["descriptor.deviation"]
+def dense_shapes(name: str, inputs: int, outputs: int, *members: int) -> Shapes:
+    return {f"{name}.weight": (*members, outputs, inputs), f"{name}.bias": (*members, outputs, 1)}

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeadapt.angle import network
+from edgeadapt.angle.dense.range_prior import infer_range
 from edgeadapt.angle.frozen import Fit, FrozenModel
 from edgeadapt.angle.profile import extremes
 from edgeadapt.tracking.samples import Rows
@@ -18,7 +18,7 @@ _MIN_REACHED_SHARE = 0.3
 
 def inferred_range(model: FrozenModel, descriptor: Rows) -> tuple[Rows, Rows]:
     """The lowest and highest flexion of the movements, and the expected error of each."""
-    ends, log_errors = network.infer_range(model.weights, descriptor[:, None].astype(np.float32))
+    ends, log_errors = infer_range(model.weights, descriptor[:, None].astype(np.float32))
     errors = np.hypot(np.exp(log_errors).mean(axis=0), ends.std(axis=0))
     return ends.mean(axis=0)[:, 0].astype(np.float64), errors[:, 0].astype(np.float64)
 
@@ -27,12 +27,7 @@ def with_range(
     model: FrozenModel, fit: Fit, descriptor: Rows, range_deg: Rows, error_deg: Rows
 ) -> Fit:
     """Takes one range, or several along a second axis."""
-    if model.settings.prior is None:
-        return fit
-    ranges_deg = range_deg.reshape(2, -1).astype(np.float32)
-    descriptors = descriptor[:, None].astype(np.float32).repeat(ranges_deg.shape[1], axis=1)
-    context = network.describe_context(np, model.weights, descriptors, ranges_deg)
-    return replace(fit, context=context, range_deg=range_deg, range_error_deg=error_deg)
+    return model.with_range(replace(fit, descriptor=descriptor), range_deg, error_deg)
 
 
 def pinned_to_range(model: FrozenModel, fit: Fit, windows: Rows, range_deg: Rows) -> Fit:

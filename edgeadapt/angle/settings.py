@@ -1,10 +1,11 @@
 """What an angle model's header says about it."""
 
 from itertools import pairwise
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from edgeadapt.angle.joints import ELBOW
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.formats.settings import Settings, describe_invalid
@@ -18,14 +19,14 @@ MAX_FLEXION_DEG = 160.0
 MAX_HYPEREXTENSION_DEG = 20.0
 
 
-class Lstm(Settings):
+class LstmSettings(Settings):
     fourier_periods: list[Annotated[float, Field(gt=0)]] = Field(max_length=8)
     """In spans of the scaled readings. An empty list leaves the encoding out."""
     width: Width
     layers: int = Field(ge=1, le=8)
 
 
-class Network(Settings):
+class NetworkSettings(Settings):
     taps_s: list[Annotated[float, Field(ge=0, le=2)]] = Field(min_length=2, max_length=32)
     """How long ago each row of a window is, oldest first. Each has a regressor of its own."""
     low_pass_hz: float | None = Field(default=None, ge=1, le=10)
@@ -33,8 +34,7 @@ class Network(Settings):
     delay_s: float = Field(default=0.0, ge=0, le=1)
     """The estimate is of this long ago."""
     input_width: Width
-    lstm: Lstm | None = None
-    """Without it, the input layer reads all the taps at once."""
+    lstm: LstmSettings | None = None
     head_width: Width
 
     @model_validator(mode="after")
@@ -44,7 +44,7 @@ class Network(Settings):
         return self
 
 
-class Prior(Settings):
+class PriorSettings(Settings):
     """The affine layer starts from the calibration, whose range a small ensemble infers."""
 
     members: int = Field(ge=1, le=32)
@@ -59,7 +59,7 @@ class FixedScaling(Settings):
     span: float = Field(gt=0)
 
 
-class Adaptation(Settings):
+class AdaptationSettings(Settings):
     """Gradient steps on the affine layer, by the discrepancy loss."""
 
     loss: Literal["sequence", "naive"] = "sequence"
@@ -84,14 +84,27 @@ class Uncertainty(Settings):
 
 
 class Design(Settings):
-    network: Network
-    prior: Prior | None = None
+    """What a recipe and the models that it makes have in common."""
+
+    method: Literal["dense", "discrepancy"]
+    network: NetworkSettings
+    prior: PriorSettings | None = None
     fixed_scaling: FixedScaling | None = None
-    adaptation: Adaptation | None = None
+    adaptation: AdaptationSettings | None = None
     uncertainty: Uncertainty
 
+    @model_validator(mode="before")
+    @classmethod
+    def _name_the_method(cls, given: Any) -> Any:
+        """The recipes and model files of 0.1.0 name no method."""
+        if not isinstance(given, dict) or not isinstance(given.get("network"), dict):
+            return given
+        return {"method": "discrepancy" if given["network"].get("lstm") else "dense"} | given
+
     @model_validator(mode="after")
-    def _has_one_start(self) -> Self:
+    def _is_one_method(self) -> Self:
+        if (self.method == "discrepancy") != bool(self.network.lstm):
+            raise ValueError("network.lstm goes with the method discrepancy")
         if (self.prior is None) == (self.fixed_scaling is None):
             raise ValueError("give either prior or fixed_scaling")
         return self
@@ -100,7 +113,10 @@ class Design(Settings):
 class AngleSettings(Design):
     label_convention: Convention
     """Of the labels that it was trained on. Estimates are always flexion."""
+    joint: str = ELBOW.name
     trained_range_deg: tuple[float, float]
+    falling_channels: list[str] = Field(default_factory=list)
+    """Those whose readings fall as the joint bends."""
     typical_span: float = Field(gt=0)
     """How far the strongest channel moves in training. Limits on readings are shares of it."""
 

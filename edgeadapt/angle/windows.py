@@ -7,7 +7,7 @@ window depends on a finite stretch of the past, and never on where the stream be
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.settings import Network
+from edgeadapt.angle.settings import NetworkSettings
 from edgeadapt.tracking.samples import Rows
 
 _NEWEST_TAP_WIDTH_S = 0.02
@@ -15,7 +15,7 @@ _TAP_OVERLAP = 0.8
 _BUTTERWORTH_MEMORY_CYCLES = 2.0
 
 
-def tap_weights(network: Network, rate_hz: float) -> Rows:
+def tap_weights(network: NetworkSettings, rate_hz: float) -> Rows:
     """(taps, rows of history), with the oldest first along both."""
     if network.low_pass_hz is None:
         return interpolating_weights(np.array(network.taps_s), rate_hz, smooth=True)

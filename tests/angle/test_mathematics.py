@@ -5,10 +5,11 @@ import pytest
 import scipy.signal
 import torch
 
-from edgeadapt.angle import network
+from edgeadapt.angle.dense.range_prior import describe, descriptor_size
 from edgeadapt.angle.discrepancy import lstm
-from edgeadapt.angle.discrepancy.adaptation import discrepancy
-from edgeadapt.angle.profile import Motion, describe, descriptor_size
+from edgeadapt.angle.discrepancy.adaptation import affine, discrepancy
+from edgeadapt.angle.method import network_for
+from edgeadapt.angle.profile import Motion
 from edgeadapt.angle.windows import cut_windows, tap_weights
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.compute.torch_backend import TorchCpuBackend
@@ -37,7 +38,7 @@ def test_the_lstm_is_torchs():
 
 
 def test_the_paper_recipe_has_the_published_size():
-    parameters = sum(np.prod(shape) for shape in network.weight_shapes(PAPER, 2).values())
+    parameters = sum(np.prod(shape) for shape in network_for(PAPER).shapes(2).values())
     assert round(parameters / 1e6, 2) in (1.64, 1.65, 1.66)
 
 
@@ -60,7 +61,7 @@ def test_the_discrepancy_follows_the_papers_equations(regressors, windows, loss)
 @pytest.mark.parametrize(("recipe", "inputs"), [(DEFAULT, 3), (PAPER, 2)])
 def test_both_back_ends_give_the_same_loss_and_gradients(recipe, inputs):
     rng, design, taps = np.random.default_rng(0), recipe.network, len(recipe.network.taps_s)
-    shapes = network.weight_shapes(recipe, 2)
+    shapes = network_for(recipe).shapes(2)
     given = {name: rng.normal(0, shape[-1] ** -0.5, shape) for name, shape in shapes.items()} | {
         "windows": rng.random((taps, inputs, 24)),
         "present": np.ones((inputs, 24)),
@@ -72,9 +73,9 @@ def test_both_back_ends_give_the_same_loss_and_gradients(recipe, inputs):
         arrays = {name: backend.asarray(each.astype(np.float32)) for name, each in given.items()}
 
         def loss(tuned):
-            inputs = network.affine(arrays["windows"], tuned["affine"][0], tuned["affine"][1])
+            inputs = affine(arrays["windows"], tuned["affine"][0], tuned["affine"][1])
             rest = arrays["present"], arrays["context"]
-            angles = network.regress(backend.xp, design, arrays, inputs, *rest)[:-1]
+            angles = network_for(recipe).regress(backend.xp, arrays, inputs, *rest)[:-1]
             return discrepancy(backend, PAPER.adaptation, angles, range(taps)[::-1])
 
         value, gradients = backend.value_and_gradient(loss, {"affine": arrays["affine"]})

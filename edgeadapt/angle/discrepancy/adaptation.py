@@ -6,19 +6,24 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle import network
-from edgeadapt.angle.frozen import Fit, FrozenModel
-from edgeadapt.angle.quality import Survey
-from edgeadapt.angle.settings import Adaptation
+from edgeadapt.angle.method import Bends, Fit
+from edgeadapt.angle.network import Pretrained
+from edgeadapt.angle.settings import AdaptationSettings
 from edgeadapt.angle.windows import cut_windows
 from edgeadapt.compute.backend import Array, Arrays, Backend, Floats
+from edgeadapt.compute.cancellation import stop_if_cancelled
 from edgeadapt.compute.numpy_backend import NumpyBackend
 
 _EPSILON = 0.01
 
 
+def affine(inputs: Array, scale: Array, bias: Array) -> Array:
+    """Equation 2, from a start of zeros. A bias of one is half a span: pi in the paper's phase."""
+    return inputs * (1 + scale) + bias * 0.5
+
+
 def discrepancy(
-    backend: Backend, adaptation: Adaptation, angles: Array, lags: Sequence[int]
+    backend: Backend, adaptation: AdaptationSettings, angles: Array, lags: Sequence[int]
 ) -> Array:
     """`angles` is (regressors, consecutive windows); each regressor looks `lags` windows back."""
     aligned = _aligned(backend, angles, lags)
@@ -48,7 +53,7 @@ _BACKEND: Backend = NumpyBackend()
 
 
 @dataclass(frozen=True, slots=True)
-class Batch:
+class WindowBatch:
     """Consecutive windows."""
 
     rows: NDArray[np.intp]
@@ -58,63 +63,67 @@ class Batch:
     """How many windows back each regressor looks."""
 
 
-Loss = Callable[[Array, Batch], Array]
+Loss = Callable[[Array, WindowBatch], Array]
 """Of the regressors' outputs for a batch."""
 
 
-def adapt(model: FrozenModel, adaptation: Adaptation, fit: Fit, surveyed: Survey) -> Fit | None:
+def adapt(method: Pretrained, adaptation: AdaptationSettings, fit: Fit, bends: Bends) -> Fit | None:
     """None if the evidence does not support a change."""
-    batches = cut_batches(model, adaptation, fit, surveyed)
+    batches = cut_batches(method, adaptation, fit, bends)
 
-    def loss(angles: Array, batch: Batch) -> Array:
+    def loss(angles: Array, batch: WindowBatch) -> Array:
         return discrepancy(_BACKEND, adaptation, angles, batch.lags)
 
     if not adaptation.epochs or not batches:
         return None
     if adaptation.min_improvement is None:
-        return tune_affine(model, adaptation, fit, batches, loss)
+        return tune_affine(method, adaptation, fit, batches, loss)
     *fitted, kept_aside = batches
     if not fitted:
         return None
-    tuned = tune_affine(model, adaptation, fit, fitted, loss)
-    windows = cut_windows(surveyed.readings, kept_aside.rows, model.tap_weights)
+    tuned = tune_affine(method, adaptation, fit, fitted, loss)
+    windows = cut_windows(bends.readings, kept_aside.rows, method.tap_weights)
     before, after = (
-        loss(model.regress(each, *each.scale(windows))[:-1], kept_aside) for each in (fit, tuned)
+        loss(method.regress(each, *each.scale(windows))[:-1], kept_aside) for each in (fit, tuned)
     )
     return tuned if after < before * (1 - adaptation.min_improvement) else None
 
 
 def cut_batches(
-    model: FrozenModel, adaptation: Adaptation, fit: Fit, surveyed: Survey
-) -> list[Batch]:
+    method: Pretrained, adaptation: AdaptationSettings, fit: Fit, bends: Bends
+) -> list[WindowBatch]:
     """The liveliest batches, up to the recipe's limit, in order of time."""
-    stride = max(1, int(model.rate_hz / _MAX_WINDOWS_PER_S))
-    lags = [round(lag_s * model.rate_hz / stride) for lag_s in model.settings.network.taps_s]
-    rows = np.arange(0, len(surveyed.readings), stride)
+    stride = max(1, int(method.rate_hz / _MAX_WINDOWS_PER_S))
+    lags = [round(lag_s * method.rate_hz / stride) for lag_s in method.settings.network.taps_s]
+    rows = np.arange(0, len(bends.readings), stride)
     size = min(adaptation.batch_windows, len(rows))
     if size < 2 * max(lags):
         return []
     stretches = rows[: len(rows) // size * size].reshape(-1, size)
-    liveliest = np.argsort(-surveyed.moving[stretches].sum(axis=1), kind="stable")
+    liveliest = np.argsort(-bends.moving[stretches].sum(axis=1), kind="stable")
     return [
-        Batch(rows, *fit.scale(cut_windows(surveyed.readings, rows, model.tap_weights)), lags)
+        WindowBatch(rows, *fit.scale(cut_windows(bends.readings, rows, method.tap_weights)), lags)
         for rows in stretches[np.sort(liveliest[: adaptation.max_batches])]
     ]
 
 
 def tune_affine(
-    model: FrozenModel, adaptation: Adaptation, fit: Fit, batches: Sequence[Batch], loss: Loss
+    method: Pretrained,
+    adaptation: AdaptationSettings,
+    fit: Fit,
+    batches: Sequence[WindowBatch],
+    loss: Loss,
 ) -> Fit:
     optimiser = _Adam(adaptation, np.zeros((2, len(fit.gain), 1), np.float32))
     for batch in list(batches) * adaptation.epochs:
+        stop_if_cancelled()
 
-        def batch_loss(tuned: Arrays, batch: Batch = batch) -> Array:
+        def batch_loss(tuned: Arrays, batch: WindowBatch = batch) -> Array:
             scale, bias = tuned["affine"][0][fit.order], tuned["affine"][1][fit.order]
-            inputs = network.affine(batch.inputs, scale, bias)
-            outputs = network.regress(
+            inputs = affine(batch.inputs, scale, bias)
+            outputs = method.network.regress(
                 _BACKEND.xp,
-                model.settings.network,
-                model.weights,
+                method.weights,
                 inputs,
                 batch.present,
                 fit.context,
@@ -124,13 +133,13 @@ def tune_affine(
         _, gradient = _BACKEND.value_and_gradient(batch_loss, {"affine": optimiser.values})
         optimiser.step(gradient["affine"])
     scale, bias = optimiser.values[..., 0].astype(np.float64)
-    gain = network.affine(fit.gain, scale, 0.0)
-    shift = np.where(fit.usable, network.affine(0.0, scale, bias) / gain, 0)
+    gain = affine(fit.gain, scale, 0.0)
+    shift = np.where(fit.usable, affine(0.0, scale, bias) / gain, 0)
     return replace(fit, gain=gain, offset=fit.offset - shift)
 
 
 class _Adam:
-    def __init__(self, adaptation: Adaptation, values: Floats) -> None:
+    def __init__(self, adaptation: AdaptationSettings, values: Floats) -> None:
         self.values = values
         self._adaptation = adaptation
         self._mean = self._square = np.zeros_like(values)

@@ -7,11 +7,16 @@ from functools import partial
 import numpy as np
 import torch
 
-from edgeadapt.angle import network
-from edgeadapt.angle.discrepancy.adaptation import Batch, cut_batches, discrepancy, tune_affine
+from edgeadapt.angle.discrepancy.adaptation import (
+    WindowBatch,
+    cut_batches,
+    discrepancy,
+    tune_affine,
+)
 from edgeadapt.angle.estimator import AngleEstimator
-from edgeadapt.angle.frozen import Fit, stored_name
-from edgeadapt.angle.settings import Adaptation
+from edgeadapt.angle.method import Fit, network_for
+from edgeadapt.angle.network import stored_name
+from edgeadapt.angle.settings import AdaptationSettings
 from edgeadapt.compute.backend import Array
 from edgeadapt.compute.torch_backend import TorchBackend
 from edgeadapt.evaluation.angle.scoring import Estimate, estimate_as_served
@@ -33,7 +38,7 @@ def estimate_for(recipe: Recipe, trained_on: Sequence[Recording]) -> Estimate:
 
 
 def _tuning_with_labels(
-    adaptation: Adaptation,
+    adaptation: AdaptationSettings,
     estimator: AngleEstimator,
     recording: Recording,
     calibration_rows: slice,
@@ -46,7 +51,7 @@ def _tuning_with_labels(
     model = estimator.preferred.frozen
     cutter = Cutter(model.settings.network, model.rate_hz)
 
-    def loss(positions: Array, batch: Batch) -> Array:
+    def loss(positions: Array, batch: WindowBatch) -> Array:
         labels_deg = cutter.labels(recording.flexion_deg, batch.rows)
         wanted = (labels_deg - fit.range_deg[0]) / np.diff(fit.range_deg)
         return ((positions - wanted.astype(np.float32)) ** 2).mean()
@@ -57,7 +62,7 @@ def _tuning_with_labels(
 
 def _tuning_the_network(
     recipe: Recipe,
-    adaptation: Adaptation,
+    adaptation: AdaptationSettings,
     trained_on: Sequence[Recording],
     estimator: AngleEstimator,
     recording: Recording,
@@ -82,7 +87,7 @@ def _tuning_the_network(
     )
     for batch in batches * adaptation.epochs:
         given = (backend.asarray(each) for each in (batch.inputs, batch.present, fit.context))
-        positions = network.regress(backend.xp, recipe.network, weights, *given)[:-1]
+        positions = network_for(recipe).regress(backend.xp, weights, *given)[:-1]
         loss = discrepancy(backend, adaptation, positions, batch.lags)
         optimiser.zero_grad()
         (loss + supervised_loss(weights, examples, recipe, generator)).backward()
@@ -96,12 +101,12 @@ def _tuning_the_network(
 
 
 def _unadapted(
-    adaptation: Adaptation,
+    adaptation: AdaptationSettings,
     estimator: AngleEstimator,
     recording: Recording,
     calibration_rows: slice,
     request: Request,
-) -> tuple[Calibration, Fit, list[Batch]]:
+) -> tuple[Calibration, Fit, list[WindowBatch]]:
     header, rows = estimator.model.header, recording.rows[calibration_rows]
     settings = header.settings | {"adaptation": None}
     still = replace(estimator.model, header=header.model_copy(update={"settings": settings}))

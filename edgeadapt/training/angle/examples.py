@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.settings import FixedScaling, Network
+from edgeadapt.angle.settings import FixedScaling, NetworkSettings
 from edgeadapt.angle.windows import cut_windows, interpolating_weights, tap_weights
 from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows
@@ -28,7 +28,7 @@ class Wearings:
 class Cutter:
     """Cuts windows, with each regressor's label, at one rate."""
 
-    def __init__(self, network: Network, rate_hz: float) -> None:
+    def __init__(self, network: NetworkSettings, rate_hz: float) -> None:
         self._taps = tap_weights(network, rate_hz)
         self._labels = interpolating_weights(np.array(network.taps_s) + network.delay_s, rate_hz)
 
@@ -42,7 +42,7 @@ class Cutter:
 
 
 def recorded_wearings(
-    pieces: Sequence[Piece], network: Network, scaling: FixedScaling
+    pieces: Sequence[Piece], network: NetworkSettings, scaling: FixedScaling
 ) -> list[Wearings]:
     """Every window as it was recorded, with the interior angle over 180 as its position."""
     wearings = []

@@ -9,9 +9,14 @@ from array_api_compat import torch as xp
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from edgeadapt.angle import network
-from edgeadapt.angle.frozen import as_inputs, stored_name
-from edgeadapt.angle.profile import QUARTILE_FEATURES
+from edgeadapt.angle.dense.range_prior import (
+    DEGREES_PER_UNIT,
+    QUARTILE_FEATURES,
+    context_of,
+    infer_range,
+)
+from edgeadapt.angle.method import as_inputs, network_for
+from edgeadapt.angle.network import stored_name
 from edgeadapt.angle.settings import AngleSettings, Convention, Design
 from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import EdgeAdaptError
@@ -136,16 +141,16 @@ def supervised_loss(
     context = range_deg.new_zeros(design.input_width + design.head_width, 1)
     if recipe.prior:
         descriptors = _noisy(examples.descriptors[wearings].T, weights, schedule, generator)
-        context = network.describe_context(xp, weights, descriptors, range_deg)
+        context = context_of(xp, weights, descriptors, range_deg)
     inputs = examples.inputs[drawn].permute(1, 2, 0).contiguous()
-    outputs = network.regress(xp, design, weights, inputs, examples.present[drawn].T, context)
+    outputs = network_for(recipe).regress(xp, weights, inputs, examples.present[drawn].T, context)
     width_deg = range_deg[1] - range_deg[0]
     errors_deg = range_deg[0] + width_deg * outputs[:-1] - examples.flexion_deg[drawn].T
     if recipe.loss == "squared":
         return (errors_deg / width_deg).square().mean()
     errors_deg = errors_deg.abs()
     angle_loss = errors_deg[-1].mean() + _AUXILIARY_WEIGHT * errors_deg.mean()
-    return angle_loss / network.DEGREES_PER_UNIT + _error_loss(errors_deg[-1], outputs[-1])
+    return angle_loss / DEGREES_PER_UNIT + _error_loss(errors_deg[-1], outputs[-1])
 
 
 def _train_networks(
@@ -179,7 +184,7 @@ def _initial_weights(
     recipe: Recipe, channels: int, examples: TrainingSet, generator: torch.Generator
 ) -> dict[str, Tensor]:
     weights = {}
-    for name, shape in network.weight_shapes(recipe, channels).items():
+    for name, shape in network_for(recipe).shapes(channels).items():
         bound = 0.0 if name.endswith(".bias") else shape[-1] ** -0.5
         weights[name] = (2 * torch.rand(shape, generator=generator) - 1) * bound
     weights["regressors.bias"][-1] = _TYPICAL_LOG_ERROR
@@ -205,10 +210,10 @@ def _prior_loss(
 ) -> Tensor:
     drawn = _draw(len(examples.descriptors), schedule, generator, examples.inputs.device)
     descriptors = _noisy(examples.descriptors[drawn].T, weights, schedule, generator)
-    ends_deg, log_errors = network.infer_range(weights, descriptors)
+    ends_deg, log_errors = infer_range(weights, descriptors)
     errors_deg = ends_deg - examples.range_deg[drawn].T
     end_loss = (errors_deg.square() + _SMOOTH_ERROR_DEG**2).sqrt().mean()
-    return end_loss / network.DEGREES_PER_UNIT + _error_loss(errors_deg.abs(), log_errors)
+    return end_loss / DEGREES_PER_UNIT + _error_loss(errors_deg.abs(), log_errors)
 
 
 def _error_loss(errors_deg: Tensor, log_expected: Tensor) -> Tensor:

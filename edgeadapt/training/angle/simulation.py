@@ -9,10 +9,10 @@ from functools import cache
 
 import numpy as np
 
+from edgeadapt.angle.dense.range_prior import Profile, describe
 from edgeadapt.angle.movement import find_moving, motion_of, noise_deviation, smoothed
-from edgeadapt.angle.profile import Motion, Profile, describe, extremes
-from edgeadapt.angle.scale import RANGE_END_SHARE
-from edgeadapt.angle.settings import Network
+from edgeadapt.angle.profile import Motion, extremes
+from edgeadapt.angle.settings import NetworkSettings
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.examples import Cutter, Wearings
 from edgeadapt.training.angle.movements import Movement, Mover
@@ -20,6 +20,8 @@ from edgeadapt.training.angle.pads import Pads
 from edgeadapt.training.angle.pieces import Piece
 from edgeadapt.training.angle.recipe import Simulation
 
+RANGE_END_SHARE = 0.01
+"""A range runs from this share of the angles to all but this share."""
 _PROFILED_ROWS = 96
 _LABEL_OFFSET_SPREAD_DEG = 2.0
 _HELD_SHARE = 0.06
@@ -29,7 +31,7 @@ _BRIEF_S = 0.001
 
 def simulate_wearings(
     pieces: Sequence[Piece],
-    network: Network,
+    network: NetworkSettings,
     simulation: Simulation,
     typical_span: float,
     rng: np.random.Generator,
@@ -45,7 +47,7 @@ def simulate_wearings(
 class _Simulator:
     def __init__(
         self,
-        network: Network,
+        network: NetworkSettings,
         simulation: Simulation,
         typical_span: float,
         rng: np.random.Generator,

@@ -1,0 +1,1 @@
+"""The default method: a small dense network that is told the range of a wearing's bends."""
