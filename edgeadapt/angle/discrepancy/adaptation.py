@@ -10,6 +10,7 @@ from edgeadapt.angle.method import Bends, Fit
 from edgeadapt.angle.network import Pretrained
 from edgeadapt.angle.settings import AdaptationSettings
 from edgeadapt.angle.windows import cut_windows
+from edgeadapt.compute.adam import Adam
 from edgeadapt.compute.backend import Array, Arrays, Backend, Floats
 from edgeadapt.compute.cancellation import stop_if_cancelled
 from edgeadapt.compute.numpy_backend import NumpyBackend
@@ -48,7 +49,6 @@ def _spread(backend: Backend, by_regressor: Array) -> Array:
 
 
 _MAX_WINDOWS_PER_S = 50.0
-_ADAM_DECAYS = (0.9, 0.999)
 _BACKEND: Backend = NumpyBackend()
 
 
@@ -114,7 +114,8 @@ def tune_affine(
     batches: Sequence[WindowBatch],
     loss: Loss,
 ) -> Fit:
-    optimiser = _Adam(adaptation, np.zeros((2, len(fit.gain), 1), np.float32))
+    adam = Adam(adaptation.learning_rate, adaptation.weight_decay)
+    layer: Arrays = {"affine": np.zeros((2, len(fit.gain), 1), np.float32)}
     for batch in list(batches) * adaptation.epochs:
         stop_if_cancelled()
 
@@ -130,27 +131,9 @@ def tune_affine(
             )
             return loss(outputs[:-1], batch)
 
-        _, gradient = _BACKEND.value_and_gradient(batch_loss, {"affine": optimiser.values})
-        optimiser.step(gradient["affine"])
-    scale, bias = optimiser.values[..., 0].astype(np.float64)
+        _, gradient = _BACKEND.value_and_gradient(batch_loss, layer)
+        layer = adam.step(layer, gradient)
+    scale, bias = layer["affine"][..., 0].astype(np.float64)
     gain = affine(fit.gain, scale, 0.0)
     shift = np.where(fit.usable, affine(0.0, scale, bias) / gain, 0)
     return replace(fit, gain=gain, offset=fit.offset - shift)
-
-
-class _Adam:
-    def __init__(self, adaptation: AdaptationSettings, values: Floats) -> None:
-        self.values = values
-        self._adaptation = adaptation
-        self._mean = self._square = np.zeros_like(values)
-        self._steps = 0
-
-    def step(self, gradient: Floats) -> None:
-        first, second = _ADAM_DECAYS
-        gradient = gradient + self._adaptation.weight_decay * self.values
-        self._steps += 1
-        self._mean = first * self._mean + (1 - first) * gradient
-        self._square = second * self._square + (1 - second) * gradient**2
-        deviation = np.sqrt(self._square / (1 - second**self._steps)) + 1e-8
-        step = self._mean / (1 - first**self._steps) / deviation
-        self.values = self.values - self._adaptation.learning_rate * step
