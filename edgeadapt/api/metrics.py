@@ -22,8 +22,9 @@ HELP = {
     "available_memory_bytes": "What the board has to spare.",
     "disk_free_bytes": "Free space for the state folder.",
     "temperature_celsius": "Of the CPU.",
-    "under_voltage": "1 while the supply is too weak.",
-    "throttled": "1 while the firmware slows the CPU.",
+    "under_voltage": "1 if the supply dipped in the last 5 s.",
+    "under_voltage_since_start": "1 if the supply has dipped since the daemon started.",
+    "throttled": "1 while under-voltage or heat makes the firmware slow the CPU.",
     "loop_lag_seconds": "The longest that a timer ran late, in the last 5 s.",
     "estimate_latency_seconds": "The mean time to estimate one block, in the last 5 s.",
     "estimate_latency_max_seconds": "The longest time to estimate one block, in the last 5 s.",
@@ -82,6 +83,7 @@ def _of_board(monitor: ResourceMonitor) -> Iterator[_Value]:
     yield "disk_free_bytes", {}, _bytes(sample.disk_free_mb)
     yield "temperature_celsius", {}, sample.temperature_c
     yield "under_voltage", {}, sample.under_voltage
+    yield "under_voltage_since_start", {}, sample.under_voltage_since_start
     yield "throttled", {}, sample.throttled
     yield "loop_lag_seconds", {}, _divided(sample.loop_lag_ms, 1000)
     yield "estimate_latency_seconds", {}, _divided(sample.estimate_latency_ms, 1000)

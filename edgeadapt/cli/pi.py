@@ -1,4 +1,4 @@
-"""`edgeadapt bench`."""
+"""`edgeadapt doctor`, `install-service` and `bench`."""
 
 import json
 import os

@@ -36,6 +36,7 @@ def examine(config_path: Path | None) -> Iterator[Finding]:
     yield finding
     if is_service:
         yield board_checks.check_service()
+        yield board_checks.check_journal(_ROOT)
     if config:
         yield from _check_bluetooth(config)
         yield from _check_ports(config, is_service)
@@ -44,7 +45,7 @@ def examine(config_path: Path | None) -> Iterator[Finding]:
     yield board_checks.check_disk(STATE_DIR if is_service else (config or DaemonConfig()).state_dir)
     yield board_checks.check_memory(_ROOT)
     yield board_checks.check_power(_ROOT)
-    yield board_checks.check_temperature(_ROOT)
+    yield board_checks.check_temperature()
 
 
 def check_config(path: Path | None, is_service: bool) -> tuple[Finding, DaemonConfig | None]:

@@ -1,20 +1,26 @@
 """`edgeadapt doctor`'s checks of the board itself. `root` is / outside tests."""
 
 import os
+import re
 import subprocess
 from pathlib import Path
 
-from edgeadapt.host.board import Board
+from edgeadapt.host.board import (
+    Board,
+    VoltageAlarm,
+    available_memory_mb,
+    cpu_temperature_c,
+    disk_free_mb,
+)
 from edgeadapt.host.findings import Finding, Verdict
-from edgeadapt.host.resources import disk_free_mb
 from edgeadapt.host.unit import SERVICE
-from edgeadapt.host.vitals import VitalsReader
-from edgeadapt.kernel_files import read_kernel_size_mb, read_kernel_text
+from edgeadapt.kernel_files import read_kernel_text
 
 DAEMON_NEEDS_MB = 100
 LOW_DISK_MB = 1000  # About five days of one six-channel sensor.
 FULL_DISK_MB = 50
 HOT_C = 75  # A Pi slows itself from 80.
+_UNDER_VOLTAGE_LOGGED = re.compile("Under-?voltage detected")
 
 
 def check_board(board: Board) -> Finding:
@@ -26,9 +32,7 @@ def check_board(board: Board) -> Finding:
 
 
 def check_memory(root: Path) -> Finding:
-    available_mb = read_kernel_size_mb(root / "proc/meminfo", "MemAvailable")
-    if available_mb is None:
-        return Finding("memory", "ok", "not reported by this machine")
+    available_mb = available_memory_mb()
     detail = f"{available_mb:,.0f} MB available"
     if available_mb < DAEMON_NEEDS_MB:
         remedy = "Stop the desktop with `sudo systemctl set-default multi-user.target`, and reboot."
@@ -71,30 +75,54 @@ def check_clock(is_synchronised: bool) -> Finding:
 
 
 def check_power(root: Path) -> Finding:
-    vitals = VitalsReader(root).read()
-    if vitals.under_voltage or vitals.under_voltage_since_boot:
-        when = "now" if vitals.under_voltage else "since boot"
-        remedy = "Use the official supply and a short cable; give USB sensors a powered hub."
-        return Finding("power", "warning", f"under-voltage {when}", remedy)
-    if vitals.under_voltage is None:
+    is_low = VoltageAlarm(root).is_raised()
+    if is_low is None:
         return Finding("power", "ok", "not reported by this machine")
+    # The alarm covers only the last 2 s, but the kernel logs each time that it is raised.
+    if is_low or _UNDER_VOLTAGE_LOGGED.search(
+        _output("journalctl", "--dmesg", "--priority=warning")
+    ):
+        remedy = "Use the official supply and a short cable; give USB sensors a powered hub."
+        return Finding(
+            "power", "warning", f"under-voltage {'now' if is_low else 'since boot'}", remedy
+        )
     return Finding("power", "ok", "no under-voltage")
 
 
-def check_temperature(root: Path) -> Finding:
-    vitals = VitalsReader(root).read()
-    if vitals.temperature_c is None:
+def check_temperature() -> Finding:
+    temperature_c = cpu_temperature_c()
+    if temperature_c is None:
         return Finding("temperature", "ok", "not reported by this machine")
-    detail = f"{vitals.temperature_c:.0f} C" + (", and throttled" if vitals.throttled else "")
-    if vitals.temperature_c >= HOT_C or (vitals.throttled and not vitals.under_voltage):
+    detail = f"{temperature_c:.0f} C"
+    if temperature_c >= HOT_C:
         return Finding("temperature", "warning", detail, "Fit a heat sink, or open the case.")
     return Finding("temperature", "ok", detail)
 
 
 def check_service() -> Finding:
-    command = ["systemctl", "is-active", SERVICE]
-    state = subprocess.run(command, capture_output=True, text=True, timeout=30).stdout.strip()
+    state = _output("systemctl", "is-active", SERVICE)
     if state == "active":
         return Finding("service", "ok", "running")
     remedy = "Read `journalctl -u edgeadapt -e`, then run `sudo systemctl restart edgeadapt`."
     return Finding("service", "failed", f"not running ({state or 'unknown'})", remedy)
+
+
+def check_journal(root: Path) -> Finding:
+    config = _output("systemd-analyze", f"--root={root}", "cat-config", "systemd/journald.conf")
+    storage = ["auto", *re.findall(r"(?m)^\s*Storage\s*=\s*(\w+)", config)][-1]
+    if storage == "persistent" or (storage == "auto" and (root / "var/log/journal").is_dir()):
+        return Finding("journal", "ok", "kept across reboots")
+    return Finding(
+        "journal",
+        "warning",
+        "lost at each reboot, and with it the cause of any fault",
+        "Put the lines [Journal], Storage=persistent and SystemMaxUse=50M in "
+        "/etc/systemd/journald.conf.d/90-keep.conf, and reboot.",
+    )
+
+
+def _output(*command: str) -> str:
+    try:
+        return subprocess.run(command, capture_output=True, text=True, timeout=30).stdout.strip()
+    except (OSError, subprocess.TimeoutExpired):
+        return ""

@@ -3,7 +3,8 @@
 import asyncio
 import logging
 import math
-import shutil
+import re
+import threading
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -11,10 +12,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from edgeadapt.host.board import Board
-from edgeadapt.host.cost import measure_cost, peak_rss_mb
-from edgeadapt.host.vitals import VitalsReader
-from edgeadapt.kernel_files import read_kernel_size_mb, rss_mb
+import psutil
+
+from edgeadapt.host.board import (
+    THROTTLES_FROM_C,
+    Board,
+    VoltageAlarm,
+    available_memory_mb,
+    cpu_temperature_c,
+    disk_free_mb,
+)
+from edgeadapt.kernel_files import read_kernel_text
 from edgeadapt.messages import BYTES_PER_MB
 
 LAG_PROBE_S = 0.25
@@ -22,6 +30,7 @@ PROBES_PER_SAMPLE = 20
 HISTORY_SAMPLES = 720  # An hour.
 HISTORY_CALIBRATIONS = 50
 WARNING_REPEAT_S = 6 * 3600  # A weak supply dips all day, and must not fill the journal.
+_MEMORY_POLL_S = 0.01
 
 _log = logging.getLogger(__name__)
 
@@ -42,7 +51,9 @@ class ResourceSample:
     disk_free_mb: float | None
     temperature_c: float | None
     under_voltage: bool | None
+    under_voltage_since_start: bool | None
     throttled: bool | None
+    """Whether a Pi's firmware has cause to slow the CPU: under-voltage, or heat."""
     loop_lag_ms: float
     """The longest that a timer ran late."""
     estimate_latency_ms: float | None
@@ -67,6 +78,7 @@ class _Interval:
     started_s: float
     started_cpu_s: float
     lag_s: float = 0.0
+    under_voltage: bool | None = None
     estimates: int = 0
     latency_sum_s: float = 0.0
     latency_max_s: float = 0.0
@@ -76,8 +88,8 @@ class ResourceMonitor:
     def __init__(self, state_dir: Path, board: Board, root: Path = Path("/")) -> None:
         self.board = board
         self._state_dir = state_dir
-        self._root = root
-        self._vitals = VitalsReader(root)
+        self._alarm = VoltageAlarm(root)
+        self._has_dipped: bool | None = None
         self._samples: deque[ResourceSample] = deque(maxlen=HISTORY_SAMPLES)
         self._calibrations: deque[CalibrationCost] = deque(maxlen=HISTORY_CALIBRATIONS)
         self._warned_s: dict[str, float] = {}
@@ -91,6 +103,7 @@ class ResourceMonitor:
                 due_s = loop.time() + LAG_PROBE_S
                 await asyncio.sleep(LAG_PROBE_S)
                 self._interval.lag_s = max(self._interval.lag_s, loop.time() - due_s)
+                self._watch_voltage()
                 if probe == 0:  # Early, so that a new daemon soon has a CPU figure to show.
                     self.sample()
 
@@ -125,7 +138,13 @@ class ResourceMonitor:
             if cost:
                 self._calibrations.append(CalibrationCost(time.monotonic(), sensor, kind, **cost))
 
+    def _watch_voltage(self) -> None:
+        is_low = self._alarm.is_raised()
+        self._interval.under_voltage = self._interval.under_voltage or is_low
+        self._has_dipped = self._has_dipped or is_low
+
     def sample(self) -> None:
+        self._watch_voltage()
         ended, self._interval = self._interval, _Interval(time.monotonic(), time.process_time())
         sample = self._describe(ended, self._interval)
         self._samples.append(sample)
@@ -134,22 +153,24 @@ class ResourceMonitor:
     def _describe(self, ended: _Interval, begun: _Interval) -> ResourceSample:
         elapsed_s = begun.started_s - ended.started_s
         cpu_s = begun.started_cpu_s - ended.started_cpu_s
-        vitals = self._vitals.read()
-        resident_mb = rss_mb()
-        swap_mb = read_kernel_size_mb(self._root / "proc/self/status", "VmSwap")
+        memory = psutil.Process().memory_full_info()
+        resident_mb, swap_mb = memory.rss / BYTES_PER_MB, memory.swap / BYTES_PER_MB
+        temperature_c, is_low = cpu_temperature_c(), ended.under_voltage
+        is_hot = (temperature_c or 0) >= THROTTLES_FROM_C
         count = ended.estimates
         return ResourceSample(
             monotonic_s=begun.started_s,
             cpu_percent=100 * cpu_s / elapsed_s if self._samples and elapsed_s else None,
             rss_mb=resident_mb,
             peak_rss_mb=max(resident_mb, peak_rss_mb()),
-            over_budget=resident_mb + (swap_mb or 0.0) > self.board.memory_budget_mb,
+            over_budget=resident_mb + swap_mb > self.board.memory_budget_mb,
             swap_mb=swap_mb,
-            available_memory_mb=read_kernel_size_mb(self._root / "proc/meminfo", "MemAvailable"),
+            available_memory_mb=available_memory_mb(),
             disk_free_mb=disk_free_mb(self._state_dir),
-            temperature_c=vitals.temperature_c,
-            under_voltage=vitals.under_voltage,
-            throttled=vitals.throttled,
+            temperature_c=temperature_c,
+            under_voltage=is_low,
+            under_voltage_since_start=self._has_dipped,
+            throttled=None if is_low is None else is_low or is_hot,
             loop_lag_ms=1000 * ended.lag_s,
             estimate_latency_ms=1000 * ended.latency_sum_s / count if count else None,
             estimate_latency_max_ms=1000 * ended.latency_max_s if count else None,
@@ -160,7 +181,8 @@ class ResourceMonitor:
             f"The daemon is over this board's memory budget of {self.board.memory_budget_mb} MB. "
             "Serve fewer sensors or smaller models.": sample.over_budget,
             "Under-voltage: use a stronger power supply or a shorter cable.": sample.under_voltage,
-            "The CPU is being slowed: check the cooling and the power supply.": sample.throttled,
+            "Heat is slowing the CPU: fit a heat sink, or open the case.": sample.throttled
+            and not sample.under_voltage,
         }
         for message, present in troubles.items():
             quiet_s = sample.monotonic_s - self._warned_s.get(message, -math.inf)
@@ -169,9 +191,52 @@ class ResourceMonitor:
                 _log.warning(message)
 
 
-def disk_free_mb(folder: Path) -> float | None:
-    """None if the folder cannot be reached, as when a USB drive has been pulled."""
+def rss_mb() -> float:
+    return psutil.Process().memory_info().rss / BYTES_PER_MB
+
+
+def peak_rss_mb() -> float:
+    """Since the process began. psutil lacks it, and getrusage's is inherited from the parent."""
+    mark = re.search(r"VmHWM:\s*(\d+)", read_kernel_text(Path("/proc/self/status")) or "")
+    return max(rss_mb(), int(mark[1]) * 1024 / BYTES_PER_MB if mark else 0.0)
+
+
+@contextmanager
+def measure_cost() -> Iterator[dict[str, float]]:
+    """Yield a dict that holds duration_s, cpu_s and peak_rss_mb once the block has ended.
+
+    CPU and memory are the whole process's, so that they take in the BLAS threads.
+    """
+    cost: dict[str, float] = {}
+    watcher = _PeakWatcher()
+    watcher.start()
+    started_s, started_cpu_s = time.perf_counter(), time.process_time()
     try:
-        return shutil.disk_usage(folder).free / BYTES_PER_MB
-    except OSError:
-        return None
+        yield cost
+    finally:
+        cost["duration_s"] = time.perf_counter() - started_s
+        cost["cpu_s"] = time.process_time() - started_cpu_s
+        cost["peak_rss_mb"] = watcher.finish()
+
+
+class _PeakWatcher(threading.Thread):
+    """The kernel's high-water mark is exact, but silent about work that stays under an old peak.
+
+    Resetting the mark would mislead every other reader of it, so such work is polled.
+    """
+
+    def __init__(self) -> None:
+        super().__init__(name="peak-memory", daemon=True)
+        self._done = threading.Event()
+        self._earlier_mark_mb = peak_rss_mb()
+        self._polled_mb = rss_mb()
+
+    def run(self) -> None:
+        while not self._done.wait(_MEMORY_POLL_S):
+            self._polled_mb = max(self._polled_mb, rss_mb())
+
+    def finish(self) -> float:
+        self._done.set()
+        self.join(timeout=1.0)
+        mark_mb = peak_rss_mb()
+        return max(self._polled_mb, mark_mb if mark_mb > self._earlier_mark_mb else rss_mb())

@@ -2,12 +2,10 @@ import os
 import subprocess
 import sys
 
+import psutil
 import pytest
 
-from edgeadapt.host.board import Board, detect_board
-from edgeadapt.host.vitals import Vitals, VitalsReader
-
-THROTTLE = "sys/devices/platform/soc/soc:firmware/get_throttled"
+from edgeadapt.host.board import Board, VoltageAlarm, cpu_temperature_c, detect_board
 
 
 @pytest.mark.parametrize(
@@ -19,11 +17,11 @@ THROTTLE = "sys/devices/platform/soc/soc:firmware/get_throttled"
     ],
 )
 def test_threads_and_budget_suit_the_board(
-    root, put, monkeypatch, model, total_kb, threads, budget_mb
+    root, put, memory, monkeypatch, model, total_kb, threads, budget_mb
 ):
-    monkeypatch.setattr(os, "cpu_count", lambda: 4)
+    monkeypatch.setattr(psutil, "cpu_count", lambda: 4)
     put("proc/device-tree/model", model + "\0")
-    put("proc/meminfo", f"MemTotal:  {total_kb} kB\nMemFree: 1 kB\n")
+    memory(total=total_kb * 1024)
     assert detect_board(root) == Board(model, threads, budget_mb)
 
 
@@ -38,24 +36,17 @@ def test_detection_loads_no_numpy():
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "False\n"
 
 
-@pytest.mark.parametrize(
-    ("flags", "under_voltage", "throttled"),
-    [("0", False, False), ("50005", True, True), ("50000", False, False), ("80008", False, True)],
-)
-def test_throttle_bits_tell_the_present_from_the_past(root, put, flags, under_voltage, throttled):
-    put(THROTTLE, flags + "\n")
-    put("sys/class/thermal/thermal_zone0/temp", "61326\n")
-    dipped = flags.startswith("5")
-    assert VitalsReader(root).read() == Vitals(61.326, under_voltage, throttled, dipped)
-
-
 def test_the_voltage_alarm_is_found_by_name(root, put):
+    assert VoltageAlarm(root).is_raised() is None
     put("sys/class/hwmon/hwmon0/name", "cpu_thermal\n")
     put("sys/class/hwmon/hwmon0/in0_lcrit_alarm", "0\n")
     put("sys/class/hwmon/hwmon3/name", "rpi_volt\n")
     put("sys/class/hwmon/hwmon3/in0_lcrit_alarm", "1\n")
-    assert VitalsReader(root).read() == Vitals(None, True, None)
+    assert VoltageAlarm(root).is_raised() is True
 
 
-def test_what_is_not_reported_is_unknown(root):
-    assert VitalsReader(root).read() == Vitals(None, None, None)
+def test_the_temperature_is_the_cpus_and_not_a_drives(thermometers):
+    thermometers(nvme=90)
+    assert cpu_temperature_c() is None
+    thermometers(nvme=90, cpu_thermal=61.3)
+    assert cpu_temperature_c() == 61.3

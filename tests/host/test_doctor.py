@@ -15,14 +15,9 @@ from edgeadapt.host import board_checks, link_checks, unit
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import run_cli
 
-THROTTLE = "sys/devices/platform/soc/soc:firmware/get_throttled"
-TEMPERATURE = "sys/class/thermal/thermal_zone0/temp"
 CONTROLLERS = "sys/fs/cgroup/cgroup.controllers"
 RADIO = "sys/class/rfkill/rfkill0"
 HEALTHY_PI = {
-    THROTTLE: "0",
-    TEMPERATURE: "48000",
-    "proc/meminfo": "MemAvailable: 233472 kB",
     CONTROLLERS: "cpuset cpu io memory pids",
     f"{RADIO}/type": "bluetooth",
     f"{RADIO}/soft": "0",
@@ -34,10 +29,6 @@ STRANGER = pwd.struct_passwd(("stranger", "x", 54321, 54321, "", "/", ""))
 @pytest.mark.parametrize(
     ("check", "file", "text", "verdict", "remedy"),
     [
-        (board_checks.check_power, THROTTLE, "50005", "warning", "supply"),
-        (board_checks.check_power, THROTTLE, "50000", "warning", "supply"),
-        (board_checks.check_temperature, TEMPERATURE, "81000", "warning", "heat sink"),
-        (board_checks.check_memory, "proc/meminfo", "MemAvailable: 60000 kB", "warning", "desktop"),
         (board_checks.check_memory, CONTROLLERS, "cpu io", "warning", "cgroup_enable=memory"),
         (link_checks.check_rfkill, f"{RADIO}/soft", "1", "failed", "rfkill unblock"),
         (link_checks.check_rfkill, f"{RADIO}/hard", "1", "failed", "switch"),
@@ -50,6 +41,46 @@ def test_each_fault_of_a_pi_has_its_remedy(root, put, check, file, text, verdict
     put(file, text)
     assert check(root).verdict == verdict
     assert remedy in check(root).remedy
+
+
+def test_heat_and_short_memory_have_their_remedies(root, memory, thermometers):
+    thermometers(cpu_thermal=48)
+    assert board_checks.check_temperature().verdict == "ok"
+    thermometers(cpu_thermal=81)
+    assert "heat sink" in board_checks.check_temperature().remedy
+    memory(available=60 * 2**20)
+    assert "desktop" in board_checks.check_memory(root).remedy
+
+
+@pytest.mark.parametrize(
+    ("raised", "logged", "detail"),
+    [
+        ("0", "Booting Linux", "no under-voltage"),
+        ("1", "", "under-voltage now"),
+        ("0", "hwmon hwmon1: Undervoltage detected!", "under-voltage since boot"),
+        ("0", "Under-voltage detected! (0x00050005)", "under-voltage since boot"),
+    ],
+)
+def test_a_past_dip_is_found_in_the_kernels_log(
+    root, put, alarm, monkeypatch, raised, logged, detail
+):
+    alarm.write_text(raised)
+    put("bin/journalctl", f"#!/bin/sh\necho '{logged}'").chmod(0o755)
+    monkeypatch.setenv("PATH", str(root / "bin"))
+    assert board_checks.check_power(root).detail == detail
+
+
+@pytest.mark.skipif(not shutil.which("systemd-analyze"), reason="needs systemd")
+def test_the_remedy_for_a_journal_that_is_lost_at_reboot_works(root, put):
+    put("var/log/journal/.keep")
+    assert board_checks.check_journal(root).verdict == "ok"
+    put(
+        "usr/lib/systemd/journald.conf.d/40-rpi-volatile-storage.conf",
+        "[Journal]\nStorage=volatile",
+    )
+    drop_in = re.search(r"/(etc/\S+conf),", board_checks.check_journal(root).remedy)[1]
+    put(drop_in, "[Journal]\nStorage=persistent")
+    assert board_checks.check_journal(root).verdict == "ok"
 
 
 @pytest.mark.parametrize(("free_mb", "verdict"), [(5000, "ok"), (500, "warning"), (5, "failed")])

@@ -12,7 +12,7 @@ import pytest
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.host import unit
-from edgeadapt.host.board import Board
+from edgeadapt.host.board import Board, detect_board
 from edgeadapt.host.installer import plan_install, plan_uninstall
 from edgeadapt.host.unit import Installation, render_unit, this_installation
 
@@ -47,7 +47,6 @@ def analyze(*arguments):
 
 
 def test_install_sets_everything_up(root, put):
-    put("proc/meminfo", "MemTotal: 425984 kB\n")
     for number, kind in enumerate(["wlan", "bluetooth"]):
         put(f"sys/class/rfkill/rfkill{number}/type", kind)
         put(f"sys/class/rfkill/rfkill{number}/soft", "1")
@@ -57,7 +56,7 @@ def test_install_sets_everything_up(root, put):
     assert any(line.startswith("dialout:") and line.endswith(":edgeadapt") for line in groups)
     assert (root / ENABLED).is_symlink()
     assert f'ExecStart="{sys.executable}" ' in (root / UNIT).read_text()
-    assert "\nMemoryMax=150M\n" in (root / UNIT).read_text()
+    assert f"\nMemoryMax={detect_board().memory_budget_mb}M\n" in (root / UNIT).read_text()
     assert (mode(root / CONFIG), mode((root / CONFIG).parent)) == (0o644, 0o750)
     assert mode(root / "var/lib/edgeadapt") == 0o700
     assert (root / "usr/local/bin/edgeadapt").exists()
@@ -83,6 +82,14 @@ def test_installing_twice_and_uninstalling_keep_what_is_the_users(root, put):
     assert not (root / ENABLED).is_symlink()
     assert all(path.read_bytes() == before[path] for path in (config, recording, own_command))
     assert plan_uninstall(root) == []
+
+
+def test_the_unit_loads_each_modular_driver_whose_ports_it_allows():
+    text = render_unit(this_installation(), ZERO)
+    assert "\nMemoryMax=150M\n" in text
+    for group, module in (("ttyUSB", "usbserial"), ("ttyACM", "cdc_acm"), ("rfcomm", "rfcomm")):
+        assert f"DeviceAllow=char-{group} " in text
+        assert text.count(f"modprobe@{module}.service") == 2  # Wants and After.
 
 
 def test_only_the_running_system_is_started(root):

@@ -7,8 +7,7 @@ import pytest
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.host import resources
 from edgeadapt.host.board import Board
-from edgeadapt.host.cost import measure_cost, rss_mb
-from edgeadapt.host.resources import ResourceMonitor
+from edgeadapt.host.resources import ResourceMonitor, measure_cost, rss_mb
 
 ROOMY = Board("test", 1, 100_000)
 
@@ -82,16 +81,31 @@ def test_latency_covers_one_interval_and_is_never_stale(tmp_path):
     assert monitor.latest().estimate_latency_ms is None
 
 
-def test_history_is_bounded_and_troubles_are_logged_once(root, put, caplog):
-    put("proc/self/status", "VmSwap:\t 2048 kB\n")
-    flags = put("sys/devices/platform/soc/soc:firmware/get_throttled", "0")
+def test_a_dip_between_two_samples_is_latched(root, alarm, monkeypatch):
+    monkeypatch.setattr(resources, "LAG_PROBE_S", 0)
+    monitor = ResourceMonitor(root, ROOMY, root)
+
+    async def dip_briefly():
+        task = asyncio.create_task(monitor.run())
+        for raised, turns in (("0", 3), ("1", 3), ("0", 2 * resources.PROBES_PER_SAMPLE)):
+            alarm.write_text(raised)
+            for _ in range(turns):
+                await asyncio.sleep(0)
+        task.cancel()
+
+    asyncio.run(dip_briefly())
+    seen = [(each.under_voltage, each.under_voltage_since_start) for each in monitor.history()]
+    assert seen == [(False, False), (False, False), (True, True), (False, True)]
+
+
+def test_history_is_bounded_and_troubles_are_logged_once(root, alarm, caplog, monkeypatch):
+    monkeypatch.setattr(resources, "HISTORY_SAMPLES", 10)
     monitor = ResourceMonitor(root, Board("tiny", 1, 1), root)
     for step in range(resources.HISTORY_SAMPLES + 10):
-        flags.write_text(str(step % 2))
+        alarm.write_text(str(step % 2))
         monitor.sample()
     assert len(monitor.history()) == resources.HISTORY_SAMPLES
     assert monitor.latest().over_budget
-    assert monitor.latest().swap_mb == 2
     over_budget, under_voltage = caplog.messages
     assert "budget of 1 MB" in over_budget
     assert "power supply" in under_voltage
