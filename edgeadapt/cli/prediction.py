@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
-from edgeadapt.formats.csv_text import as_cell
+from edgeadapt.formats.cells import as_cell
 from edgeadapt.formats.table import iter_table, read_table, stated_signal
 from edgeadapt.formats.table_contents import own_signal
 from edgeadapt.offline import Activities, Angles, CalibratedModel, Model, examples_from_labels

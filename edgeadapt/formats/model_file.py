@@ -1,7 +1,6 @@
 """Model files: safetensors weights, with a versioned JSON header. Never pickle."""
 
 import hashlib
-import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,6 +11,7 @@ import numpy as np
 import safetensors.numpy
 from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
+from pydantic_core import from_json
 from safetensors import SafetensorError, safe_open
 
 from edgeadapt.errors import EdgeAdaptError
@@ -65,7 +65,8 @@ def read_model(name_or_path: str | Path) -> ModelFile:
         raise _unusable(path, f"it is larger than {MAX_MODEL_BYTES // BYTES_PER_MB} MB")
     try:
         with safe_open(path, framework="numpy") as file:
-            fields = json.loads((file.metadata() or {})[_HEADER_KEY])
+            # Unlike `json`, this refuses nesting deeper than the header can be written out again.
+            fields = from_json((file.metadata() or {})[_HEADER_KEY])
             if fields["format_version"] > FORMAT_VERSION:
                 raise EdgeAdaptError(
                     f"{path} has model format {fields['format_version']}, and this release reads "

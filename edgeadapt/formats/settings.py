@@ -1,7 +1,7 @@
 """YAML settings (configs, presets, recipes), with errors that name the line and the field."""
 
-import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -9,12 +9,11 @@ import yaml
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.text import open_text
+from edgeadapt.formats.cells import typed_number
 
-MAX_SETTINGS_CHARS = 100_000
+MAX_SETTINGS_BYTES = 200_000
 MAX_NESTING = 20
 MAX_VALUES = 20_000
-_DECIMAL_COMMA = re.compile(r"[-+]?(\d+,(\d{1,2}|\d{4,})|0,\d+)")  # 1,000 stays ambiguous.
 
 
 class Settings(BaseModel):
@@ -33,9 +32,9 @@ class Settings(BaseModel):
             if name in tidy:
                 raise ValueError(f"{name} is given twice")
             field = cls.model_fields.get(name)
-            is_number = field is not None and field.annotation in (float, float | None)
-            if is_number and isinstance(value, str) and _DECIMAL_COMMA.fullmatch(value):
-                value = value.replace(",", ".")
+            if field and field.annotation in (float, float | None) and isinstance(value, str):
+                with suppress(ValueError):  # Pydantic refuses it next, and names the field.
+                    value = typed_number(value)
             tidy[name] = value
         return tidy
 
@@ -89,15 +88,23 @@ def field_name(key: object) -> str:
 
 
 def _parse(path: Path) -> tuple[yaml.Node | None, dict[str, Any]]:
-    with open_text(path) as file:
-        text = file.read(MAX_SETTINGS_CHARS + 1)
-    if len(text) > MAX_SETTINGS_CHARS:
-        raise EdgeAdaptError(f"{path} is too long for settings: the limit is 100,000 characters.")
+    try:
+        with path.open("rb") as file:
+            text = file.read(MAX_SETTINGS_BYTES + 1)  # PyYAML decodes it, strictly.
+    except OSError as error:
+        raise EdgeAdaptError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    if len(text) > MAX_SETTINGS_BYTES:
+        raise EdgeAdaptError(f"{path} is too long for settings: the limit is 200 kB.")
     try:
         root = yaml.compose(text, yaml.SafeLoader)
         if root is not None:
             _check_tree(path, root)
         values = yaml.load(text, _Loader)
+    except yaml.reader.ReaderError as error:
+        line = text[: error.position].count(b"\n") + 1
+        raise EdgeAdaptError(
+            f"{path}, line {line} is not UTF-8 text. Save the file as UTF-8."
+        ) from None
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise EdgeAdaptError(

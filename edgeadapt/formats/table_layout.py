@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.csv_text import from_cell
-from edgeadapt.formats.numbers import is_number
+from edgeadapt.formats.cells import from_cell, is_number
 from edgeadapt.formats.text import open_text
 
 MAX_PREAMBLE_LINES = 200

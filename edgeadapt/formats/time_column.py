@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.formats.numbers import decimal_mark_of, is_number, parse_number
+from edgeadapt.formats.cells import decimal_mark_of, is_number, parse_number
 from edgeadapt.formats.table import iter_table
 from edgeadapt.formats.table_layout import column_titles
 

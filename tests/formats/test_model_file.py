@@ -61,3 +61,15 @@ def test_a_failed_write_leaves_the_earlier_file(tmp_path):
         draft.write_text("half")
         raise RuntimeError
     assert [each.read_text() for each in tmp_path.iterdir()] == ["earlier"]
+
+
+@pytest.mark.parametrize("depth", [150, 199, 230, 600, 100_000])
+def test_a_deeply_nested_header_is_read_or_refused(tmp_path, depth):
+    path = tmp_path / "deep.safetensors"
+    header = json.dumps(VERSION_1 | {"settings": {"a": "HERE"}})
+    metadata = {"edgeadapt": header.replace('"HERE"', "[" * depth + "]" * depth)}
+    safetensors.numpy.save_file({"w": np.ones(1)}, path, metadata)
+    try:
+        assert read_model(path).digest and depth < 200
+    except EdgeAdaptError as error:
+        assert "not a usable model file: recursion limit" in str(error)

@@ -20,7 +20,7 @@ def read(tmp_path, text, encoding="utf-8"):
     [
         (CLEAN, "utf-8-sig"),
         (CLEAN.replace("\n", "\r\n"), "utf-16"),
-        ("# Ellbogen für zu Hause\n" + CLEAN, "cp1252"),
+        ("# Ellbogen für zu Hause\n" + CLEAN, "utf-8"),
         (CLEAN.replace("sensors", "Sensors").replace("rate_hz", "Rate-Hz"), "utf-8"),
         (CLEAN.replace("62.5", "62,5"), "utf-8"),
     ],
@@ -65,3 +65,8 @@ def test_a_weak_token_is_refused_without_being_shown(tmp_path):
     with pytest.raises(EdgeAdaptError, match="at least 16") as refusal:
         read(tmp_path, "http: {token: hunter2}\n").http.read_token()
     assert "hunter2" not in str(refusal.value)
+
+
+def test_a_config_in_another_encoding_names_the_line(tmp_path):
+    with pytest.raises(EdgeAdaptError, match="line 7 is not UTF-8"):
+        read(tmp_path, CLEAN + "# Ellbogen für zu Hause\n", "cp1252")

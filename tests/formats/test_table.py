@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.csv_text import as_cell, from_cell
+from edgeadapt.formats.cells import as_cell, from_cell
 from edgeadapt.formats.table import BLOCK_ROWS, find_columns, iter_table, read_table, stated_signal
 
 EXPECTED = [[1026.5, 701], [998, 702.25]]
@@ -58,9 +58,16 @@ def test_a_typographic_minus_is_not_taken_for_windows_text(tmp_path):
     assert read_table(path, ["x"]).values[0, 0] == -0.024
 
 
-def test_an_accent_far_into_a_utf8_file_survives(tmp_path):
-    path = saved(tmp_path, "x,label\n" + "1,walk\n" * 20_000 + "2,走る\n")
-    assert read_table(path, ["x"], ["label"]).texts["label"][-1] == "走る"
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1252"])
+def test_accents_far_into_a_file_survive(tmp_path, encoding):
+    path = saved(tmp_path, "x,label\n" + "1,walk\n" * 20_000 + "2,gå\n3,gø\n", encoding)
+    assert read_table(path, ["x"], ["label"]).texts["label"][-2:] == ["gå", "gø"]
+
+
+def test_bytes_that_fit_no_encoding_are_refused(tmp_path):
+    path = saved(tmp_path, "x,label\n" + "1,walk\n" * 20_000 + "2,g\x81\n", "latin-1")
+    with pytest.raises(EdgeAdaptError, match="not a text file"):
+        read_table(path, ["x"])
 
 
 @pytest.mark.parametrize("text", [CLEAN, CLEAN.split("\n", 1)[1]])

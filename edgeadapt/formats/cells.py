@@ -1,9 +1,10 @@
-"""Numbers as spreadsheets in any locale write them."""
+"""What a cell holds: a number as any locale writes it, or text that must stay text."""
 
 import math
 import re
 from collections.abc import Iterable
 
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "\n")
 _MISSING = {"", "-", "na", "n/a", "#n/a", "nan", "null", "none"}
 _SPELLING = str.maketrans({"\u2212": "-", "\uff0e": "."} | dict.fromkeys(" '\u2019\u00a0\u202f"))
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
@@ -25,7 +26,10 @@ def decimal_mark_of(cells: Iterable[str]) -> str | None:
 
 
 def parse_number(cell: str, decimal_mark: str | None) -> float:
-    """NaN for an empty cell. Raises ValueError for anything that is not a finite number."""
+    """NaN for an empty cell. Raises ValueError for anything that is not a finite number.
+
+    `decimal_mark` matters only to a number that reads two ways, such as 1,026.
+    """
     if is_missing(cell):
         return math.nan
     text = cell.strip().translate(_SPELLING)
@@ -51,3 +55,20 @@ def is_number(cell: str) -> bool:
         return not math.isnan(parse_number(cell, "."))
     except ValueError:
         return False
+
+
+def as_cell(text: str) -> str:
+    """Users' text, marked where a spreadsheet would take it for a formula."""
+    return f"'{text}" if text.lstrip("' ").startswith(_FORMULA_STARTS) else text
+
+
+def from_cell(cell: str) -> str:
+    """Undo `as_cell`, so that our own files read back as they were."""
+    return cell[1:] if cell.startswith("'") and as_cell(cell[1:]) == cell else cell
+
+
+def typed_number(text: str) -> float:
+    """A number in an option or a config: 62,5 is read, but 1,000 raises `AmbiguousNumber`."""
+    if not is_number(text):
+        raise ValueError(f"{text[:40]!r} is not a number")
+    return parse_number(text, None if "," in text else ".")
