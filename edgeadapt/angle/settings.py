@@ -117,6 +117,8 @@ class AngleSettings(Design):
     trained_range_deg: tuple[float, float]
     falling_channels: list[str] = Field(default_factory=list)
     """Those whose readings fall as the joint bends."""
+    trained_on: list[str] = Field(default_factory=list)
+    """A fingerprint of each recording, so that `evaluate` can tell when it scores one of them."""
     typical_span: float = Field(gt=0)
     """How far the strongest channel moves in training. Limits on readings are shares of it."""
 

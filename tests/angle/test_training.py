@@ -10,13 +10,14 @@ from typer.testing import CliRunner
 
 from edgeadapt.cli.app import app
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.evaluation.angle.protocols import PROTOCOLS, score_fold
+from edgeadapt.evaluation.angle.derived import stiffened, unhurried
+from edgeadapt.evaluation.angle.folds import Fold
+from edgeadapt.evaluation.angle.protocols import UNTAUGHT
 from edgeadapt.evaluation.angle.scoring import score_recording, summarise
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.training.angle.pretraining import train_model
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
 from edgeadapt.training.angle.recipe import Recipe, read_recipe
-from edgeadapt.training.angle.strokes import stiffened, unhurried
 from tests.angle.wearings import Worn
 from tests.support.daemon import run_cli
 
@@ -44,7 +45,7 @@ SMALL_PAPER = changed(
 
 @pytest.fixture(scope="module")
 def fold(flexion, split):
-    return [[flexion[name].select(TWO_CHANNELS) for name in part] for part in split]
+    return Fold(*([flexion[name].select(TWO_CHANNELS) for name in part] for part in split))
 
 
 def run(*arguments):
@@ -62,7 +63,7 @@ def run(*arguments):
     ],
 )
 def test_accuracy_on_new_pad_positions(split_model_path, fold, protocol, error_deg, peak_error_deg):
-    scores = score_fold(PROTOCOLS[protocol], read_model(split_model_path), DEFAULT, fold)
+    scores = UNTAUGHT[protocol].score(read_model(split_model_path), DEFAULT, fold)
     summary = summarise(list(scores))
     assert summary["error_deg"] < error_deg
     assert summary["peak_error_deg"] < peak_error_deg
@@ -128,7 +129,7 @@ def test_the_papers_method_and_its_switches_run(fold):
     def error_deg(recipe):
         settings = model.header.settings | {"adaptation": recipe.adaptation.model_dump()}
         switched = replace(model, header=model.header.model_copy(update={"settings": settings}))
-        scores = score_fold(PROTOCOLS["displaced"], switched, recipe, (trained, scored))
+        scores = UNTAUGHT["displaced"].score(switched, recipe, Fold(trained, scored))
         return summarise(list(scores))["error_deg"]
 
     errors_deg = {
@@ -174,8 +175,8 @@ def test_evaluate_runs_named_protocols(recordings, tmp_path):
 
 
 def test_no_fold_trains_on_what_it_scores(recordings):
-    for name, protocol in PROTOCOLS.items():
-        apart = "wearer" if name.startswith(("live", "new-wearer")) else "name"
+    for name, protocol in UNTAUGHT.items():
+        apart = "wearer" if name.startswith(("live", "new-wearer", "knee")) else "name"
         for trained, scored in protocol.folds(recordings):
             assert trained and scored
             assert {getattr(each, apart) for each in trained}.isdisjoint(

@@ -64,8 +64,19 @@ def evaluate(
         ),
     ] = None,
     recipe: Annotated[
-        str, typer.Option(help="A recipe file, `default` or `paper`.", rich_help_panel=_NAMED)
-    ] = "default",
+        str | None,
+        typer.Option(help="A recipe file, `default` or `paper`.", rich_help_panel=_NAMED),
+    ] = None,
+    cache: Annotated[
+        Path | None,
+        typer.Option(
+            envvar="EDGEADAPT_FOLDS",
+            exists=True,
+            file_okay=False,
+            help="A folder that keeps the folds' models.",
+            rich_help_panel=_NAMED,
+        ),
+    ] = None,
     folds: Annotated[
         int | None, typer.Option(min=1, help="Only the first few folds.", rich_help_panel=_NAMED)
     ] = None,
@@ -81,7 +92,7 @@ def evaluate(
     _check_outputs(json_path, plot, files or [])
     names = options.split_names(channels)
     if files:
-        _refuse_unused(folds=folds, recipe=recipe != "default", seed=seed, used_with="--protocol")
+        _refuse_unused(folds=folds, recipe=recipe, seed=seed, used_with="--protocol")
         range_deg = options.parse_range(flexion_range)
         groups = {
             model: _score_files(
@@ -96,7 +107,9 @@ def evaluate(
             calibration_rows=calibration_rows,
             used_with="labelled files; a protocol trains its own models",
         )
-        groups = _score_protocols(options.split_names(protocol), data, recipe, names, folds, seed)
+        groups = _score_protocols(
+            options.split_names(protocol), data, recipe, names, folds, seed, cache
+        )
     _report(groups, json_path, plot, by_recording=bool(files))
 
 
@@ -149,14 +162,16 @@ def _score_files(
 def _score_protocols(
     names: list[str],
     data: Path | None,
-    recipe: str,
+    recipe: str | None,
     channels: list[str],
     folds: int | None,
     seed: int,
+    cache: Path | None,
 ) -> dict[str, list["Score"]]:
     import rich.console
 
-    from edgeadapt.evaluation.angle.protocols import PROTOCOLS, run_protocols
+    from edgeadapt.evaluation.angle.folds import Bench
+    from edgeadapt.evaluation.angle.protocols import PROTOCOLS
     from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
     from edgeadapt.training.angle.recipe import read_recipe
 
@@ -168,13 +183,13 @@ def _score_protocols(
         raise EdgeAdaptError(f"--channels takes any of {', '.join(SIX_CHANNELS)}, once each.")
     if data is None:
         raise EdgeAdaptError("Give --data, the folder that holds elbow/, or set EDGEADAPT_DATA.")
-    scored = run_protocols(
-        list(groups), data, read_recipe(recipe), channels or TWO_CHANNELS, folds, seed
-    )
+    chosen = read_recipe(recipe) if recipe else None
+    bench = Bench(data, chosen, channels or TWO_CHANNELS, folds, seed, cache)
     with rich.console.Console(stderr=True).status("Training") as status:
-        for name, score in scored:
-            groups[name].append(score)
-            status.update(f"Training, with {sum(map(len, groups.values()))} recordings scored")
+        for name, scores in groups.items():
+            for score in PROTOCOLS[name].run(bench):
+                scores.append(score)
+                status.update(f"{name}: {len(scores)} scored")
     return groups
 
 
@@ -185,11 +200,18 @@ def _report(
     *,
     by_recording: bool,
 ) -> None:
+    from edgeadapt.evaluation.angle.protocols import PROTOCOLS
     from edgeadapt.evaluation.angle.scoring import summarise
     from edgeadapt.formats.atomic import replacing
 
-    summaries = {name: summarise(scores) for name, scores in groups.items()}
-    rows = list(summaries.items())
+    summaries = {
+        name: (summarise if by_recording else PROTOCOLS[name].summarise)(scores)
+        for name, scores in groups.items()
+    }
+    for name in [name for name, summary in summaries.items() if "error_deg" not in summary]:
+        typer.echo(f"{name}: {json.dumps(summaries[name], indent=1)}")
+        del groups[name]
+    rows = [(name, summaries[name]) for name in groups]
     if by_recording:
         [summary] = summaries.values()
         rows = [*((each["name"], each) for each in summary["recordings"]), ("Mean", summary)]

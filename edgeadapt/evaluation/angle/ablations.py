@@ -14,7 +14,7 @@ from edgeadapt.angle.discrepancy.adaptation import (
     tune_affine,
 )
 from edgeadapt.angle.estimator import AngleEstimator
-from edgeadapt.angle.method import Fit, network_for
+from edgeadapt.angle.method import Fit
 from edgeadapt.angle.network import stored_name
 from edgeadapt.angle.settings import AdaptationSettings
 from edgeadapt.compute.backend import Array
@@ -22,11 +22,11 @@ from edgeadapt.compute.torch_backend import TorchBackend
 from edgeadapt.evaluation.angle.scoring import Estimate, estimate_as_served
 from edgeadapt.kinds import Request
 from edgeadapt.tracking.estimator import Calibration, Estimates
-from edgeadapt.training.angle.examples import Cutter
-from edgeadapt.training.angle.pieces import cut_pieces
-from edgeadapt.training.angle.pretraining import gather_examples, learned_names, supervised_loss
+from edgeadapt.training.angle.pretraining import trainer_for
 from edgeadapt.training.angle.recipe import Recipe
 from edgeadapt.training.angle.recordings import Recording
+from edgeadapt.training.angle.strokes import cut_pieces
+from edgeadapt.training.angle.wearings import Cutter
 
 
 def estimate_for(recipe: Recipe, trained_on: Sequence[Recording]) -> Estimate:
@@ -74,23 +74,23 @@ def _tuning_the_network(
         adaptation, estimator, recording, calibration_rows, request
     )
     typical_span = estimator.preferred.frozen.settings.typical_span
-    examples = gather_examples(cut_pieces(trained_on, typical_span), recipe, typical_span, seed=0)
-    backend, generator = TorchBackend(examples.inputs.device), torch.Generator().manual_seed(0)
-    weights = {
+    trainer = trainer_for(recipe)(recipe, cut_pieces(trained_on, typical_span), typical_span, 0)
+    backend = TorchBackend(trainer.device)
+    trainer.weights = weights = {
         name: backend.asarray(each.copy())
         for name, each in estimator.preferred.frozen.weights.items()
     }
     optimiser = torch.optim.Adam(
-        [weights[name].requires_grad_() for name in learned_names(weights)],
+        [weights[name].requires_grad_() for name in trainer.learned],
         adaptation.learning_rate,
         weight_decay=adaptation.weight_decay,
     )
     for batch in batches * adaptation.epochs:
         given = (backend.asarray(each) for each in (batch.inputs, batch.present, fit.context))
-        positions = network_for(recipe).regress(backend.xp, weights, *given)[:-1]
+        positions = trainer.network.regress(backend.xp, weights, *given)[:-1]
         loss = discrepancy(backend, adaptation, positions, batch.lags)
         optimiser.zero_grad()
-        (loss + supervised_loss(weights, examples, recipe, generator)).backward()
+        (loss + trainer.loss()).backward()
         optimiser.step()
     tuned = {
         stored_name(len(fit.gain), name): weight.detach().cpu().numpy()

@@ -8,12 +8,12 @@ import numpy as np
 from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.angle.settings import read_angle_settings
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.evaluation.angle.derived import held_still
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
 from edgeadapt.tracking.estimator import Estimates, Example
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.recordings import Recording
-from edgeadapt.training.angle.strokes import held_still
 
 FIRST_SCORED_ROW = 9
 FALLBACK_FLEXION_DEG = 75.0

@@ -95,6 +95,11 @@ class Recipe(Design):
         return self
 
 
+def recipe_for(joint: str | None) -> Recipe:
+    """The one that is used if none is named."""
+    return read_recipe("default")
+
+
 def read_recipe(name_or_path: str | Path) -> Recipe:
     path = find_named(name_or_path, "configs/recipes/angle", ".yaml", "angle recipe")
     return read_settings(path, Recipe)

@@ -1,5 +1,6 @@
 """Recordings of a pad with the true angle beside it."""
 
+import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -15,6 +16,7 @@ from edgeadapt.tracking.samples import Rows, Signal
 
 _MAX_IMPOSSIBLE_SHARE = 0.02
 _RADIANS_AT_MOST = 3.2
+_FINGERPRINT_STEP_DEG = 0.10005
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +34,35 @@ class Recording:
         columns = [self.signal.channels.index(channel) for channel in channels]
         signal = replace(self.signal, channels=tuple(channels))
         return replace(self, rows=self.rows[:, columns], signal=signal)
+
+    def negated(self, channels: Sequence[str]) -> "Recording":
+        return replace(
+            self, rows=self.rows * np.where(np.isin(self.signal.channels, channels), -1, 1)
+        )
+
+    @property
+    def fingerprint(self) -> str:
+        """The same under any file name, choice of channels or convention of the labels."""
+        steps_deg = np.abs(np.diff(self.flexion_deg[np.isfinite(self.flexion_deg)]))
+        return hashlib.sha256((steps_deg > _FINGERPRINT_STEP_DEG).tobytes()).hexdigest()[:12]
+
+
+def falling_channels(recordings: Sequence[Recording]) -> list[str]:
+    """The channels whose readings fall as the joint bends, on the whole.
+
+    Each recording counts by its channels' spans: a sensor that lay away from the joint says little.
+    """
+    rises = np.zeros(len(recordings[0].signal.channels))
+    for each in recordings:
+        for channel, readings in enumerate(each.rows.T):
+            known = np.isfinite(readings + each.flexion_deg)
+            if known.sum() > 2:
+                ordered = readings[known][each.flexion_deg[known].argsort()]
+                straightest, _, deepest = np.array_split(ordered, 3)
+                rises[channel] += np.median(deepest) - np.median(straightest)
+    return [
+        name for name, rise in zip(recordings[0].signal.channels, rises, strict=True) if rise < 0
+    ]
 
 
 def refuse_mirrored(recordings: Sequence[Recording], convention: Convention) -> None:

@@ -1,24 +1,26 @@
-"""Training through the calibration step, on wearings simulated from the real ones.
+"""What the networks learn from: windows of readings, grouped into wearings.
 
-Each is a derived movement on a changed pad. Its profile comes from the very code that calibrates
-on the device.
+A simulated wearing is a derived movement on a changed pad. Its profile comes from the code that
+calibrates on the device, so the network learns to allow for that step's errors.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeadapt.angle.dense.range_prior import Profile, describe
+from edgeadapt.angle.discrepancy.lstm import PUBLISHED_RANGE_DEG
 from edgeadapt.angle.movement import find_moving, motion_of, noise_deviation, smoothed
 from edgeadapt.angle.profile import Motion, extremes
-from edgeadapt.angle.settings import NetworkSettings
+from edgeadapt.angle.settings import FixedScaling, NetworkSettings
+from edgeadapt.angle.windows import cut_windows, interpolating_weights, tap_weights
 from edgeadapt.tracking.samples import Rows
-from edgeadapt.training.angle.examples import Cutter, Wearings
-from edgeadapt.training.angle.movements import Movement, Mover
-from edgeadapt.training.angle.pads import Pads
-from edgeadapt.training.angle.pieces import Piece
+from edgeadapt.training.angle.movements import Movement, Mover, Pads
 from edgeadapt.training.angle.recipe import Simulation
+from edgeadapt.training.angle.strokes import Piece
 
 RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
@@ -27,6 +29,53 @@ _LABEL_OFFSET_SPREAD_DEG = 2.0
 _HELD_SHARE = 0.06
 _PACES_PER_E_FOLD = 5
 _BRIEF_S = 0.001
+
+
+@dataclass(frozen=True, slots=True)
+class Wearings:
+    """Some wearings, along the first axis of each array."""
+
+    scaled: Rows
+    """(wearings, windows, taps, inputs), after the affine layer. NaN for a missing channel."""
+    flexion_deg: Rows
+    """(wearings, windows, taps)."""
+    range_deg: Rows
+    descriptor: Rows
+
+
+class Cutter:
+    """Cuts windows, with each regressor's label, at one rate."""
+
+    def __init__(self, network: NetworkSettings, rate_hz: float) -> None:
+        self._taps = tap_weights(network, rate_hz)
+        self._labels = interpolating_weights(np.array(network.taps_s) + network.delay_s, rate_hz)
+
+    def readings(self, readings: Rows, rows: NDArray[np.intp]) -> Rows:
+        """(windows, taps, channels)."""
+        return cut_windows(readings, rows, self._taps).transpose(2, 0, 1)
+
+    def labels(self, flexion_deg: Rows, rows: NDArray[np.intp]) -> Rows:
+        """(taps, windows)."""
+        return cut_windows(flexion_deg[:, None], rows, self._labels)[:, 0]
+
+
+def recorded_wearings(
+    pieces: Sequence[Piece], network: NetworkSettings, scaling: FixedScaling
+) -> list[Wearings]:
+    """Every window as it was recorded, with the interior angle over 180 as its position."""
+    wearings = []
+    for piece in pieces:
+        cutter, rows = Cutter(network, piece.rate_hz), np.arange(len(piece.readings))
+        readings = np.where(piece.usable, piece.readings, np.nan)
+        wearings.append(
+            Wearings(
+                (cutter.readings(readings, rows)[None] - scaling.offset) / scaling.span,
+                cutter.labels(piece.flexion_deg, rows).T[None],
+                np.array([PUBLISHED_RANGE_DEG]),
+                np.empty((1, 0)),
+            )
+        )
+    return wearings
 
 
 def simulate_wearings(
