@@ -13,10 +13,9 @@ from pathlib import Path
 
 import yaml
 
-from edgeadapt.evaluation.activity.folds import fold_model
+from edgeadapt.activity.verdict import summarise
 from edgeadapt.evaluation.activity.protocols import PROTOCOLS
-from edgeadapt.evaluation.activity.report import summarise
-from edgeadapt.evaluation.activity.runs import Plan, run_target
+from edgeadapt.evaluation.activity.runs import Plan, fold_model, run_target
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.training.activity.public_sets import load_public_set
 from edgeadapt.training.activity.recipe import read_recipe

@@ -16,8 +16,8 @@ import torch
 from threadpoolctl import threadpool_limits
 
 from edgeadapt.activity.estimator import ActivityEstimator
-from edgeadapt.activity.objectives import objective_for
-from edgeadapt.activity.settings import read_activity_settings
+from edgeadapt.activity.modalities import modality_for
+from edgeadapt.activity.selfreplay.replay import objective_for
 from edgeadapt.compute.torch_backend import TorchCpuBackend
 from edgeadapt.formats.model_file import ModelFile, read_model
 from edgeadapt.kinds import Request
@@ -91,8 +91,8 @@ def compare_calibrations(taught: Recording, repeats: int) -> None:
 def compare_meta_steps(taught: Recording, task_count: int) -> None:
     recipe = read_recipe("paper")
     model, pool = untrained_model([taught], recipe, 0)
-    settings, stage, rng = read_activity_settings(model), recipe.stages[0], np.random.default_rng(0)
-    runner = TaskRunner(pool, settings, objective_for(settings), TorchCpuBackend(), stage)
+    modality, stage, rng = modality_for(model), recipe.stages[0], np.random.default_rng(0)
+    runner = TaskRunner(pool, modality, objective_for(modality), TorchCpuBackend(), stage)
     tasks = [runner.draw(index, rng) for index in range(task_count)]
     pairs = [
         [

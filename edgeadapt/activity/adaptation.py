@@ -1,68 +1,70 @@
-"""Fitting a recogniser to a wearing, from examples and, at a later wearing, unlabelled windows."""
+"""The default method: correct the placement, replay, learn from unlabelled windows, fit heads."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from edgeadapt.activity.learner import Learner
-from edgeadapt.activity.modalities.modality import Placement
-from edgeadapt.activity.recogniser import Recogniser
-from edgeadapt.activity.scoring import Confusion, cross_validate, macro_f1
-from edgeadapt.activity.self_teaching import Lesson, are_compact, guessed_lesson
-from edgeadapt.activity.windowing import Labelled, Windows
+from edgeadapt.activity.heads import confusion_counts, cross_validate, macro_f1
+from edgeadapt.activity.recogniser import Adapted, Learner, Recogniser
+from edgeadapt.activity.windows import (
+    Indices,
+    Labelled,
+    Windows,
+    nearest_distances,
+    squared_distances,
+)
 from edgeadapt.tracking.samples import Rows
 
 _FEW_IN_A_CLASS, _FEW_IN_ALL = 20, 200
 _CROP_SHARE = 0.625
+_MOST_SELF_TAUGHT = 400
+_LEAST_AGREEMENT = 0.5
+_LEAST_SCORE_OF_CENTRES = 0.85
+_FAMILIAR_SHARE = 0.75
 
 
 @dataclass(frozen=True, slots=True)
-class Fit:
-    recogniser: Recogniser
-    confusion: Confusion | None
-    """Cross-validated, on the examples."""
-    placement: Placement | None = None
-    self_taught_windows: int = 0
+class TrainingSet:
+    """Windows, as a recogniser learns from them."""
+
+    descriptions: Rows
+    memberships: Rows
+    signatures: Rows
+    """Of those windows that show what counts as a known activity."""
+    labels: Indices
+    """One for each signature."""
 
 
-def fit_wearing(learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int) -> Fit:
+def adapt(learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int) -> Adapted:
     """Both sets of windows are divided by `learner.size`, which is that of the examples."""
-    if learner.settings.is_published_method:
-        return _fit_as_published(learner, examples, unlabelled, seed)
     log_priors, placement, guessed = learner.modality.log_priors(examples), None, None
     if unlabelled is not None and (placement := learner.modality.place(examples, unlabelled)):
         learner = replace(learner, size=learner.size * placement.gain)
         examples = replace(examples, windows=placement.examples)
         unlabelled = unlabelled / placement.gain
     learner, embeddings = _replay_unless_worse(learner, examples, unlabelled, seed)
-    taught = _taught_lesson(learner, examples, embeddings)
+    taught = taught_set(learner, examples, embeddings)
 
-    centres = examples.class_means(taught.outlines)
-    if unlabelled is not None and placement and placement.clusters and are_compact(taught, centres):
+    centres = examples.class_means(taught.signatures)
+    if (
+        unlabelled is not None
+        and placement
+        and placement.clusters
+        and _are_compact(taught, centres)
+    ):
         shifts = placement.clusters.centres - centres
-        taught = replace(taught, outlines=taught.outlines + shifts[examples.labels])
-        guessed = guessed_lesson(learner, taught, unlabelled, placement.clusters.memberships)
+        taught = replace(taught, signatures=taught.signatures + shifts[examples.labels])
+        guessed = _guessed_set(learner, taught, unlabelled, placement.clusters.memberships)
     if guessed:
-        log_priors = np.zeros_like(log_priors)  # The tour shows how common each class really is.
-    lessons = [taught, *filter(None, [guessed, _cropped_lesson(learner, examples.windows, taught)])]
-    return Fit(
-        _recogniser(learner, examples, lessons, log_priors),
+        log_priors = np.zeros_like(log_priors)  # The guesses show how common each class is.
+    sets = [taught, *filter(None, [guessed, _cropped_set(learner, examples.windows, taught)])]
+    return Adapted(
+        recogniser_from(learner, examples, sets, log_priors),
         cross_validate(learner.fit_and_score, taught.descriptions, examples),
         placement,
+        placement is None,
         len(guessed.descriptions) if guessed else 0,
-    )
-
-
-def _fit_as_published(
-    learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int
-) -> Fit:
-    """ReplaySSL, then the linear head, with nothing corrected and nothing checked."""
-    learner = learner.replayed(examples.windows if unlabelled is None else unlabelled, seed)
-    taught = _taught_lesson(learner, examples, learner.embed(examples.windows))
-    return Fit(
-        _recogniser(learner, examples, [taught], np.zeros(examples.class_count)),
-        cross_validate(learner.fit_and_score, taught.descriptions, examples),
     )
 
 
@@ -80,16 +82,16 @@ def _replay_unless_worse(
     return plain if is_worse else adapted
 
 
-def _taught_lesson(learner: Learner, examples: Labelled, embeddings: Rows) -> Lesson:
-    return Lesson(
+def taught_set(learner: Learner, examples: Labelled, embeddings: Rows) -> TrainingSet:
+    return TrainingSet(
         np.hstack([embeddings, learner.features(examples.windows)]),
         np.eye(examples.class_count)[examples.labels],
-        learner.modality.outlines(examples.windows),
+        learner.modality.signatures(examples.windows),
         examples.labels,
     )
 
 
-def _cropped_lesson(learner: Learner, windows: Windows, taught: Lesson) -> Lesson | None:
+def _cropped_set(learner: Learner, windows: Windows, taught: TrainingSet) -> TrainingSet | None:
     """Where examples are few, the start and the end of each, repeated to fill a window."""
     count, length, _ = windows.shape
     if count > min(_FEW_IN_A_CLASS * taught.memberships.shape[1], _FEW_IN_ALL):
@@ -99,26 +101,26 @@ def _cropped_lesson(learner: Learner, windows: Windows, taught: Lesson) -> Lesso
     descriptions = [
         learner.describe(windows[:, rows]) for rows in (start, start + length - crop_rows)
     ]
-    return Lesson(
+    return TrainingSet(
         np.concatenate(descriptions),
         np.tile(taught.memberships, (2, 1)),
-        taught.outlines[:0],
+        taught.signatures[:0],
         taught.labels[:0],
     )
 
 
-def _recogniser(
-    learner: Learner, examples: Labelled, lessons: Sequence[Lesson], log_priors: Rows
+def recogniser_from(
+    learner: Learner, examples: Labelled, sets: Sequence[TrainingSet], log_priors: Rows
 ) -> Recogniser:
     heads = learner.fit(
-        np.concatenate([each.descriptions for each in lessons]),
-        np.concatenate([each.memberships for each in lessons]),
+        np.concatenate([each.descriptions for each in sets]),
+        np.concatenate([each.memberships for each in sets]),
     )
-    outlines = np.concatenate([each.outlines for each in lessons])
-    labels = np.concatenate([each.labels for each in lessons])
+    signatures = np.concatenate([each.signatures for each in sets])
+    labels = np.concatenate([each.labels for each in sets])
     order = np.argsort(labels, kind="stable")
     unknown_beyond = _unknown_beyond(learner, examples)
-    return Recogniser(learner, heads, log_priors, outlines[order], labels[order], unknown_beyond)
+    return Recogniser(learner, heads, log_priors, signatures[order], labels[order], unknown_beyond)
 
 
 def _unknown_beyond(learner: Learner, examples: Labelled) -> float:
@@ -126,3 +128,43 @@ def _unknown_beyond(learner: Learner, examples: Labelled) -> float:
     places = set(zip(examples.labels, examples.starts // examples.windows.shape[1], strict=True))
     in_a_class = len(places) / examples.class_count
     return learner.modality.unknown_beyond * (2 / in_a_class**0.5 if in_a_class <= 2 else 1)
+
+
+def _are_compact(taught: TrainingSet, centres: Rows) -> bool:
+    """Guesses come from one centre for each class, which blurs classes that intermingle."""
+    nearest = squared_distances(taught.signatures, centres).argmin(axis=1)
+    score = macro_f1(confusion_counts(taught.labels, nearest, len(centres)))
+    return score >= _LEAST_SCORE_OF_CENTRES
+
+
+def _guessed_set(
+    learner: Learner, taught: TrainingSet, unlabelled: Windows, guesses: Rows
+) -> TrainingSet | None:
+    """Unlabelled windows with guessed classes, unless the guesses contradict the examples."""
+    signatures = learner.modality.signatures(unlabelled)
+    strangeness = nearest_distances(signatures, taught.signatures) / learner.modality.unknown_beyond
+    chosen = np.flatnonzero(strangeness < 1)
+    chosen = chosen[:: len(chosen) // (_MOST_SELF_TAUGHT + 1) + 1]
+    if not len(chosen):
+        return None
+    familiar = chosen[strangeness[chosen] < _FAMILIAR_SHARE]
+    guessed = TrainingSet(
+        learner.describe(unlabelled[chosen]),
+        guesses[chosen],
+        signatures[familiar],
+        guesses[familiar].argmax(axis=1),
+    )
+    return guessed if _agrees(learner, guessed, taught) else None
+
+
+def _agrees(learner: Learner, guessed: TrainingSet, taught: TrainingSet) -> bool:
+    """Reverse validation: heads that learn from the guesses alone must recognise the examples."""
+    present = guessed.memberships.sum(axis=0) >= 1
+    if present.sum() < 2:
+        return False
+    asked = taught.memberships[:, present].any(axis=1)
+    answers = learner.fit_and_score(
+        guessed.descriptions, guessed.memberships[:, present], taught.descriptions[asked]
+    ).argmax(axis=1)
+    truths = taught.memberships[asked][:, present].argmax(axis=1)
+    return bool(np.mean(answers == truths) >= _LEAST_AGREEMENT)

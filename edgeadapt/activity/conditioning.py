@@ -3,19 +3,15 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.emg_filter import EmgFilter
-from edgeadapt.activity.units import conversion_factor
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.windows import LARGEST_READING
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.tracking.cleaning import PAD_JUMP_COUNTS, Cleaner
 from edgeadapt.tracking.resampling import Resampler
 from edgeadapt.tracking.samples import Rows, Signal
 
 _MAX_UPSAMPLING = 5
 _MAX_DOWNSAMPLING = 400
 _LONGEST_BRIDGE_S = 0.1
-LARGEST_READING = 1e12
-"""Anything larger is a garbled frame, and counts as missing."""
-_PAD_JUMP_RATE_HZ = 30.0
 _BLOCK_ROWS = 4096
 
 
@@ -25,24 +21,18 @@ class Conditioner:
     Short holes are bridged by the last reading. Rows inside longer ones come out as NaN.
     """
 
-    def __init__(self, signal: Signal, sensor: str, rate_hz: float, units: str, columns: int):
+    def __init__(self, signal: Signal, modality: Modality) -> None:
+        rate_hz, columns = modality.rate_hz, modality.settings.channel_count
         if not 1 / _MAX_UPSAMPLING <= signal.rate_hz / rate_hz <= _MAX_DOWNSAMPLING:
             raise EdgeAdaptError(
                 f"The model works at {rate_hz:g} Hz, and can convert from "
                 f"{rate_hz / _MAX_UPSAMPLING:g} to {rate_hz * _MAX_DOWNSAMPLING:g} Hz, but the "
                 f"sensor gives {signal.rate_hz:g} Hz. Check the rate, or choose another model."
             )
-        self._factors = np.ones(columns)
-        # An IMU's units are those of its accelerometer, which comes first.
-        converted = slice(3 if sensor == "imu" else None)
-        self._factors[converted] = conversion_factor(sensor, signal.units, units)
-        self._cleaner = None
-        if sensor == "pad" and units == "counts":
-            jump = PAD_JUMP_COUNTS * max(1.0, _PAD_JUMP_RATE_HZ / signal.rate_hz)
-            self._cleaner = Cleaner(columns, signal.rate_hz, jump)
+        self._factors, self._cleaner = modality.unit_factors(signal), modality.cleaner(signal)
         self._holes = _HoleFiller(columns, max(2, round(_LONGEST_BRIDGE_S * signal.rate_hz)))
         self._resampler = Resampler(signal.rate_hz, rate_hz, columns)
-        self._filter = EmgFilter(rate_hz, signal.mains_hz, columns) if sensor == "emg" else None
+        self._filter = modality.filter(signal)
 
     def push(self, rows: Rows) -> tuple[Rows, NDArray[np.intp]]:
         """The new rows, and for each the row of this block that completed it."""
@@ -56,9 +46,9 @@ class Conditioner:
         return conditioned, sources
 
 
-def condition(rows: Rows, signal: Signal, sensor: str, rate_hz: float, units: str) -> Rows:
+def condition(rows: Rows, signal: Signal, modality: Modality) -> Rows:
     """A whole unbroken recording. At equal rates, row i of the result is row i."""
-    conditioner = Conditioner(signal, sensor, rate_hz, units, rows.shape[1])
+    conditioner = Conditioner(signal, modality)
     blocks = np.array_split(rows, len(rows) // _BLOCK_ROWS + 1)
     return np.concatenate([conditioner.push(block)[0] for block in blocks])
 

@@ -5,26 +5,28 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeadapt.activity.adaptation import fit_wearing
 from edgeadapt.activity.conditioning import Conditioner
-from edgeadapt.activity.embedding import Embedder
-from edgeadapt.activity.evidence import assess_movement
-from edgeadapt.activity.learner import Learner
+from edgeadapt.activity.methods import METHODS
 from edgeadapt.activity.modalities import modality_for
-from edgeadapt.activity.prompts import lesson_steps, tour_step
-from edgeadapt.activity.recogniser import Recogniser
-from edgeadapt.activity.selection import labelled_windows, refuse_flat, unlabelled_windows
+from edgeadapt.activity.prompts import teaching_steps, unlabelled_step
+from edgeadapt.activity.recogniser import Learner, Recogniser
+from edgeadapt.activity.selection import (
+    WindowCutter,
+    labelled_windows,
+    refuse_flat,
+    unlabelled_windows,
+)
+from edgeadapt.activity.selfreplay.embedder import Embedder
 from edgeadapt.activity.settings import read_activity_settings
 from edgeadapt.activity.tracker import ActivityTracker
 from edgeadapt.activity.verdict import in_words, refuse_guesswork, summarise
-from edgeadapt.activity.windowing import WindowCutter
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
 from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Refiner, Shown, Step
 from edgeadapt.tracking.samples import Rows, Signal
 
-# How much of a tour's length must be movement.
+# How much of the unlabelled prompt's length must be movement.
 _PROMPTED_MOVING_SHARE, _UNPROMPTED_MOVING_SHARE = 0.25, 0.5
 
 
@@ -35,13 +37,15 @@ class ActivityEstimator:
     def __init__(self, model: ModelFile, signal: Signal, seed: int = 0) -> None:
         self.model, self.signal, self._seed = model, signal, seed
         self.settings = read_activity_settings(model)
-        self.cutter = WindowCutter(model, self.settings)
+        self._modality = modality_for(model, signal.ring)
+        self._method = method = METHODS[self.settings.head]
+        self.cutter = WindowCutter(model, self._modality)
         self._columns = signal.columns_for(model.name, model.header.channel_sets)
-        modality = modality_for(self.settings, model.header.rate_hz, bool(signal.ring))
-        self._learner = Learner(self.settings, modality, Embedder(model))
-        self._new_conditioner()  # Refuses a rate or units that cannot be converted.
-        self._tour = tour_step(self.cutter.window_s)
-        self.buffer_s = 2.0 * self._tour.duration_s
+        has_features = method.takes_features and self.settings.features
+        self._learner = Learner(self._modality, Embedder(model), method.fit_embedding, has_features)
+        Conditioner(signal, self._modality)  # Refuses a rate or units that cannot be converted.
+        self._unlabelled_step = unlabelled_step(self.cutter.window_s)
+        self.buffer_s = 2.0 * self._unlabelled_step.duration_s
 
     def steps(self, request: Request) -> Sequence[Step]:
         if request.range_deg or request.poses_deg:
@@ -49,12 +53,17 @@ class ActivityEstimator:
                 f"A range or poses are for angles, and {self.model.name} gives activities. "
                 "Leave them out."
             )
-        return lesson_steps(request.teach, self.cutter.window_s) if request.teach else [self._tour]
+        if request.teach:
+            return teaching_steps(request.teach, self.cutter.window_s)
+        return [self._unlabelled_step]
 
     def assess(self, rows: Rows, *, prompted: bool) -> Evidence:
         share = _PROMPTED_MOVING_SHARE if prompted else _UNPROMPTED_MOVING_SHARE
-        needed_s = share * self._tour.duration_s
-        return assess_movement(rows[:, self._columns], self.signal.rate_hz, self.settings, needed_s)
+        needed_s = share * self._unlabelled_step.duration_s
+        moving_s = self._modality.moving_s(rows[:, self._columns], self.signal.rate_hz)
+        if moving_s >= needed_s:
+            return Evidence(enough=True, progress=1.0)
+        return Evidence(False, moving_s / needed_s, self._modality.advice)
 
     def examples_in(self, shown: Shown, request: Request) -> Sequence[Example]:
         return shown.labelled(self.signal)
@@ -66,16 +75,18 @@ class ActivityEstimator:
                 "No activities have been taught yet. Run `edgeadapt calibrate --teach a,b,c`."
             )
         unlabelled = None if request.teach else unlabelled_windows(self.cutter, (rows, self.signal))
-        classes, labelled = labelled_windows(self.cutter, examples)
-        size = self._learner.modality.size(labelled.windows)
+        classes, labelled = labelled_windows(self.cutter, examples, self._method.overlaps)
+        size = self._modality.size(labelled.windows)
         refuse_flat(labelled.windows, size, "examples")
         for windows in (labelled.windows, unlabelled):
             if windows is not None:
                 windows /= size
-        fit = fit_wearing(replace(self._learner, size=size), labelled, unlabelled, self._seed)
+        fit = self._method.adapt(
+            replace(self._learner, size=size), labelled, unlabelled, self._seed
+        )
         summary = summarise(fit, classes, taught=bool(request.teach))
-        if request.teach and not self.settings.is_published_method:
-            refuse_guesswork(summary)
+        if request.teach:
+            refuse_guesswork(summary, self._method.least_above_chance)
         pose = {"pose": fit.placement.pose} if fit.placement else {}
         return Calibration(fit.recogniser.arrays() | pose, in_words(summary), summary, classes)
 
@@ -85,7 +96,7 @@ class ActivityEstimator:
         if after is None or (before is None and not earlier.summary["taught"]):
             return False
         change = after - (np.eye(len(after)) if before is None else before)
-        return bool(np.linalg.norm(change, axis=0).max() > self._learner.modality.moved_beyond)
+        return bool(np.linalg.norm(change, axis=0).max() > self._modality.moved_beyond)
 
     def recogniser(self, calibration: Calibration) -> Recogniser:
         return Recogniser.restored(self._learner, calibration.arrays)
@@ -95,10 +106,5 @@ class ActivityEstimator:
             self.recogniser(calibration),
             calibration.classes,
             self._columns,
-            self._new_conditioner,
-            self.model.header.rate_hz,
+            self.signal,
         )
-
-    def _new_conditioner(self) -> Conditioner:
-        header, sensor = self.model.header, self.settings.sensor
-        return Conditioner(self.signal, sensor, header.rate_hz, header.units, len(self._columns))

@@ -1,15 +1,21 @@
-"""The few-shot heads. Each is a dict of arrays, fitted to (windows, classes) memberships."""
+"""The few-shot heads, and their cross-validation on a wearer's examples.
 
-from collections.abc import Mapping
+A head is a dict of arrays, fitted to each window's membership of each class: (windows, classes).
+"""
+
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.distances import softmax, squared_distances
+from edgeadapt.activity.windows import Indices, Labelled, softmax, squared_distances
+from edgeadapt.compute.adam import Adam
 from edgeadapt.tracking.samples import Rows
 
 Head = Mapping[str, NDArray[Any]]
+Confusion = NDArray[np.int64]
+"""Counts by true class, then by answer. The last column counts `unknown`."""
 
 # The share of the covariance that is replaced by the identity.
 _SHRINKAGE = 0.65
@@ -19,6 +25,7 @@ _RIDGE = 0.05
 # Regression gives scores from 0 to 1. This turns them into log probabilities.
 _SHARPNESS = 7.0
 
+_FOLDS = 3
 _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_LEARNING_RATE = 20, 4, 0.005
 
 
@@ -55,14 +62,10 @@ def fit_linear(features: Rows, memberships: Rows) -> Head:
     weights = rng.uniform(-1, 1, (width + 1, memberships.shape[1])) / np.sqrt(width)
     size = _PAPER_BATCH if count > memberships.shape[1] + _PAPER_BATCH else 1
     orders = [rng.permutation(count)[: count - count % size] for _ in range(_PAPER_EPOCHS)]
-    mean, square = np.zeros_like(weights), np.zeros_like(weights)
-    for step, batch in enumerate(np.concatenate(orders).reshape(-1, size), start=1):
+    adam = Adam(_PAPER_LEARNING_RATE)
+    for batch in np.concatenate(orders).reshape(-1, size):
         errors = softmax(inputs[batch] @ weights) - memberships[batch]
-        gradient = inputs[batch].T @ errors / size
-        mean += 0.1 * (gradient - mean)
-        square += 0.001 * (gradient * gradient - square)
-        spread = np.sqrt(square / (1 - 0.999**step)) + 1e-8
-        weights -= _PAPER_LEARNING_RATE * mean / (1 - 0.9**step) / spread
+        weights = adam.step({"": weights}, {"": inputs[batch].T @ errors / size})[""]
     return {"weights": weights[:-1], "bias": weights[-1]}
 
 
@@ -96,3 +99,41 @@ def _whitening(residuals: Rows) -> Rows:
     whitening = directions.T * excess @ directions
     whitening[np.diag_indices(width)] += _SHRINKAGE**-0.5
     return whitening
+
+
+def confusion_counts(truths: Indices, answers: Indices, class_count: int) -> Confusion:
+    counts = np.zeros((class_count, class_count + 1), np.int64)
+    np.add.at(counts, (truths, answers), 1)  # The index of unknown is -1.
+    return counts
+
+
+def macro_f1(counts: Confusion) -> float:
+    """Over the classes that occur. An `unknown` is a miss."""
+    shown, answered = counts.sum(axis=1), counts.sum(axis=0)[:-1]
+    return float(np.mean(2 * counts.diagonal()[shown > 0] / (shown + answered)[shown > 0]))
+
+
+def cross_validate(
+    predict: Callable[[Rows, Rows, Rows], Rows], features: Rows, examples: Labelled
+) -> Confusion | None:
+    """Holds out a third of each class at a time, along with the windows that overlap it.
+
+    `predict` takes features and their memberships, and scores further features. The result is
+    None if some class has too few separate windows.
+    """
+    labels, class_count = examples.labels, examples.class_count
+    folds = np.empty(len(labels), np.intp)
+    for label in range(class_count):
+        count = int((labels == label).sum())
+        folds[labels == label] = np.arange(count) * _FOLDS // count
+    overlap = np.abs(examples.starts[:, None] - examples.starts) < examples.windows.shape[1]
+    overlap &= labels[:, None] == labels
+    answers = np.empty_like(labels)
+    for fold in set(folds.tolist()):
+        held = folds == fold
+        kept = ~overlap[held].any(axis=0)
+        if not np.bincount(labels[kept], minlength=class_count).all():
+            return None
+        memberships = np.eye(class_count)[labels[kept]]
+        answers[held] = predict(features[kept], memberships, features[held]).argmax(axis=1)
+    return confusion_counts(labels, answers, class_count)

@@ -11,7 +11,6 @@ from edgeadapt.formats.settings import Settings, describe_invalid
 MAX_CHANNELS = 256
 
 Sensor = Literal["imu", "emg", "emg_envelope", "pad"]
-MUSCLE_SENSORS = ("emg", "emg_envelope")
 Transformation = Literal[
     "noise",
     "scaling",
@@ -37,7 +36,7 @@ class Layer(Settings):
 
 class Network(Settings):
     front_end: Literal["raw", "compressed"]
-    """Whether the encoder reads the rows as they are, or as `front_end.py` prepares them."""
+    """Whether the encoder reads the rows as they are, or as their modality compresses them."""
     layers: list[Layer] = Field(min_length=1, max_length=16)
     pooling: Literal["max", "mean", "none"]
     """`none` is for compressed envelopes, where the layers run over electrodes, not over time."""
@@ -106,13 +105,9 @@ class Design(Settings):
     objective: SimClrSettings | MultiTaskSettings | CpcSettings = Field(discriminator="name")
     replay: Replay
     head: Literal["discriminant", "linear"] = "discriminant"
-    """`linear` is the paper's: on the embedding alone, with no placement correction."""
+    """Names the method. `linear` is the paper's; `discriminant` also corrects the placement."""
     features: bool = True
     """Whether a discriminant head sees hand-made features beside the embedding."""
-
-    @property
-    def is_published_method(self) -> bool:
-        return self.head == "linear"
 
     @model_validator(mode="after")
     def _pooling_suits(self) -> Self:

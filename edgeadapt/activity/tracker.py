@@ -1,18 +1,17 @@
 """Streams a recogniser's answers: causal, smoothed, and the same however the rows are cut."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 from edgeadapt.activity.conditioning import Conditioner
 from edgeadapt.activity.recogniser import Recogniser
-from edgeadapt.activity.windowing import Windows, in_batches
+from edgeadapt.activity.windows import in_batches
 from edgeadapt.kinds import UNKNOWN_CLASS_INDEX, Json, activity_name
 from edgeadapt.tracking.estimator import Estimates, Occurrence
-from edgeadapt.tracking.samples import Rows
+from edgeadapt.tracking.samples import Rows, Signal
 
 _STEPS_IN_A_WINDOW = 8
 _SHORTEST_STEP_S = 0.1
@@ -20,7 +19,6 @@ _SMOOTHING_S = (0.25, 1.0)
 # A new answer must lead by this much, so that a near tie does not flicker.
 _LEAD = 0.15
 _BRIDGED_GAP_SHARE = 0.25
-_DEAD_BELOW_SHARE = 1e-3
 
 
 class ActivityTracker:
@@ -31,12 +29,11 @@ class ActivityTracker:
         recogniser: Recogniser,
         classes: Sequence[str],
         columns: Sequence[int],
-        new_conditioner: Callable[[], Conditioner],
-        rate_hz: float,
+        signal: Signal,
     ) -> None:
         self._recogniser, self._classes, self._columns = recogniser, classes, list(columns)
-        self._new_conditioner = new_conditioner
-        self._window_rows = recogniser.learner.settings.window_rows
+        self._signal, self._modality = signal, recogniser.learner.modality
+        self._window_rows, rate_hz = self._modality.settings.window_rows, self._modality.rate_hz
         self._window_s = self._window_rows / rate_hz
         step_s = max(_SHORTEST_STEP_S, self._window_s / _STEPS_IN_A_WINDOW)
         self._step_rows = min(self._window_rows, max(1, round(step_s * rate_hz)))
@@ -46,7 +43,7 @@ class ActivityTracker:
         self._restart()
 
     def _restart(self) -> None:
-        self._conditioner = self._new_conditioner()
+        self._conditioner = Conditioner(self._signal, self._modality)
         self._recent: Rows = np.empty((0, len(self._columns)))
         self._due_row: int = self._window_rows - 1
         """The conditioned row, counting from the next block's first, that ends the next window."""
@@ -87,17 +84,9 @@ class ActivityTracker:
             return
         every = sliding_window_view(pool, self._window_rows, axis=0).transpose(0, 2, 1)
         for batch in in_batches(every[first_start :: self._step_rows]):
-            is_sound = self._are_sound(batch)
+            is_sound = self._modality.are_sound(batch, self._recogniser.learner.size)
             judged = iter(self._recogniser.probabilities(batch[is_sound]) if is_sound.any() else ())
             yield from (next(judged) if sound else None for sound in is_sound)
-
-    def _are_sound(self, windows: Windows) -> NDArray[np.bool_]:
-        learner = self._recogniser.learner
-        is_whole = np.isfinite(windows[..., 0].sum(axis=1))
-        if learner.settings.sensor != "emg":
-            return is_whole
-        # Live electrodes always pick up something, where a still IMU or pad may not.
-        return is_whole & (windows.std(axis=(1, 2)) >= _DEAD_BELOW_SHARE * learner.size)
 
     def _take_in(self, chances: Rows | None) -> None:
         if chances is None:

@@ -4,17 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgeadapt.activity.adaptation import Fit
-from edgeadapt.activity.scoring import Confusion, macro_f1
+from edgeadapt.activity.heads import Confusion, macro_f1
+from edgeadapt.activity.recogniser import Adapted
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.kinds import Json
 
-_LEAST_ABOVE_CHANCE = 0.1
 _NOTABLE_SHARE = 0.1
 _MOST_CONFUSIONS = 5
 
 
-def summarise(fit: Fit, classes: Sequence[str], taught: bool) -> Json:
+def summarise(fit: Adapted, classes: Sequence[str], taught: bool) -> Json:
     learner = fit.recogniser.learner
     return {
         "taught": taught,
@@ -23,14 +22,14 @@ def summarise(fit: Fit, classes: Sequence[str], taught: bool) -> Json:
         "confusions": _confusions(fit.confusion, classes) if fit.confusion is not None else [],
         "replay_kept": bool(learner.embedder.adapted_weights),
         "placement": dict(fit.placement.changes) if fit.placement else None,
-        "unverified": not (taught or fit.placement or learner.settings.is_published_method),
+        "unverified": fit.unverified and not taught,
         "self_taught_windows": fit.self_taught_windows,
     }
 
 
-def refuse_guesswork(summary: Json) -> None:
+def refuse_guesswork(summary: Json, least_above_chance: float) -> None:
     score = summary["score"]
-    if score is not None and score < 1 / len(summary["classes"]) + _LEAST_ABOVE_CHANCE:
+    if score is not None and score < 1 / len(summary["classes"]) + least_above_chance:
         raise CalibrationRefused(
             f"The activities could not be told apart (cross-validated score {score:.2f}). Check "
             "that the sensor is worn, do each one when it is prompted, and teach again."

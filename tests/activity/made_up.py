@@ -45,7 +45,7 @@ def gesturing(name, seconds, seed=0, rate_hz=200):
     return rng.normal(0, GESTURES[name], (round(seconds * rate_hz), 8))
 
 
-def lessons(make, names, seconds, signal):
+def examples_of(make, names, seconds, signal):
     return [Example(name, make(name, seconds, rate_hz=signal.rate_hz), signal) for name in names]
 
 

@@ -4,14 +4,31 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edgeadapt.activity.conditioning import Conditioner, condition
-from edgeadapt.activity.units import refuse_implausible_size
+from edgeadapt.activity.modalities import MODALITIES
+from edgeadapt.activity.settings import read_activity_settings
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.formats.model_file import read_model
 from edgeadapt.tracking.resampling import Resampler
 from edgeadapt.tracking.samples import Signal
 
 
 def tone(frequency_hz, rate_hz, seconds=4):
     return np.sin(2 * np.pi * frequency_hz * np.arange(seconds * rate_hz) / rate_hz + 1)[:, None]
+
+
+def modality(sensor, rate_hz, units, channels):
+    settings = read_activity_settings(read_model("imu"))
+    settings = settings.model_copy(update={"sensor": sensor, "channel_count": channels})
+    return MODALITIES[sensor](settings, rate_hz, units, False)
+
+
+def conditioned(rows, signal, *model):
+    return condition(rows, signal, modality(*model, rows.shape[1]))
+
+
+def refuse_wrong_units(rows, sensor, units):
+    kind = modality(sensor, 25, "g" if sensor == "imu" else "counts", rows.shape[1])
+    kind.refuse_wrong_units(rows, Signal(("a",) * rows.shape[1], 25, units))
 
 
 def size(rows):
@@ -46,17 +63,17 @@ def test_blocks_make_no_difference(kind, cuts, hole_start, hole_rows):
     sensor, from_hz, to_hz = kind
     rows = np.random.default_rng(0).normal(700, 5, (600, 3))
     rows[hole_start : hole_start + hole_rows, 1] = np.nan
-    signal = Signal(("a", "b", "c"), from_hz)
-    conditioner = Conditioner(signal, sensor, to_hz, "counts", 3)
+    signal, units = Signal(("a", "b", "c"), from_hz), "g" if sensor == "imu" else "counts"
+    conditioner = Conditioner(signal, modality(sensor, to_hz, units, 3))
     parts = [conditioner.push(block)[0] for block in np.split(rows, sorted(cuts))]
-    whole = condition(rows, signal, sensor, to_hz, "counts")
+    whole = conditioned(rows, signal, sensor, to_hz, units)
     np.testing.assert_allclose(np.concatenate(parts), whole, atol=1e-8)
 
 
 @pytest.mark.parametrize(("rate_hz", "mains_hz"), [(200, 50), (250, 50), (250, 60), (1000, 60)])
 def test_emg_loses_its_offset_sway_and_hum_from_the_first_row(rate_hz, mains_hz):
     def filtered(rows):
-        return condition(rows, Signal(("a",), rate_hz, "uV", mains_hz=mains_hz), "emg", 200, "uV")
+        return conditioned(rows, Signal(("a",), rate_hz, "uV", mains_hz=mains_hz), "emg", 200, "uV")
 
     assert np.abs(filtered(1e5 + 1000 * tone(mains_hz, rate_hz))).max() < 1
     assert size(filtered(tone(1, rate_hz))[100:]) < 0.01
@@ -66,7 +83,7 @@ def test_emg_loses_its_offset_sway_and_hum_from_the_first_row(rate_hz, mains_hz)
 def test_a_short_hole_is_bridged_and_a_long_one_is_not():
     rows = np.ones((100, 3))
     rows[10:12], rows[50:80, 2], rows[90, 0] = np.nan, np.nan, 1e300
-    result = condition(rows, Signal(("x", "y", "z"), 25), "imu", 25, "g")
+    result = conditioned(rows, Signal(("x", "y", "z"), 25), "imu", 25, "g")
     assert np.flatnonzero(np.isnan(result[:, 0])).tolist() == list(range(52, 80))
     assert np.nanmax(result) == 1
 
@@ -75,7 +92,7 @@ def test_a_short_hole_is_bridged_and_a_long_one_is_not():
 def test_a_stream_that_starts_in_a_hole_has_no_step_from_zero(sensor, from_hz, to_hz):
     rows = np.full((2 * from_hz, 2), 700.0)
     rows[:15, 1] = np.nan
-    result = condition(rows, Signal(("a", "b"), from_hz), sensor, to_hz, "counts")
+    result = conditioned(rows, Signal(("a", "b"), from_hz), sensor, to_hz, "counts")
     is_whole = np.isfinite(result[:, 0])
     assert is_whole[to_hz:].all()
     assert np.ptp(result[is_whole]) < 1e-6
@@ -84,12 +101,12 @@ def test_a_stream_that_starts_in_a_hole_has_no_step_from_zero(sensor, from_hz, t
 def test_a_spike_on_a_pad_is_removed():
     rows = np.full((60, 2), 1030.0)
     rows[30, 0] = 4479
-    assert condition(rows, Signal(("r1", "r6"), 30), "pad", 30, "counts").max() == 1030
+    assert conditioned(rows, Signal(("r1", "r6"), 30), "pad", 30, "counts").max() == 1030
 
 
 @pytest.mark.parametrize(("units", "one_g"), [("m/s^2", 9.80665), ("M/S²", 9.80665), ("mg", 1000)])
 def test_only_the_accelerometer_is_converted(units, one_g):
-    result = condition(np.full((4, 6), one_g), Signal(tuple("abcdef"), 25, units), "imu", 25, "g")
+    result = conditioned(np.full((4, 6), one_g), Signal(tuple("abcdef"), 25, units), "imu", 25, "g")
     np.testing.assert_allclose(result[0], [1, 1, 1, one_g, one_g, one_g])
 
 
@@ -105,12 +122,12 @@ def test_only_the_accelerometer_is_converted(units, one_g):
 )
 def test_sizes_that_contradict_the_units_are_refused(sensor, units, scale, complaint):
     rows = np.random.default_rng(0).normal([0, 1, 0], 0.2, (200, 3))
-    refuse_implausible_size(rows, sensor, "g" if sensor == "imu" else "mV")
+    refuse_wrong_units(rows, sensor, "g" if sensor == "imu" else "mV")
     with pytest.raises(CalibrationRefused, match=complaint):
-        refuse_implausible_size(scale * rows, sensor, units)
+        refuse_wrong_units(scale * rows, sensor, units)
 
 
 @pytest.mark.parametrize(("rate_hz", "units", "complaint"), [(2, "g", "2 Hz"), (50, "uV", "uV")])
 def test_what_cannot_be_converted_is_refused(rate_hz, units, complaint):
     with pytest.raises(EdgeAdaptError, match=complaint):
-        Conditioner(Signal(("x", "y", "z"), rate_hz, units), "imu", 25, "g", 3)
+        Conditioner(Signal(("x", "y", "z"), rate_hz, units), modality("imu", 25, "g", 3))

@@ -4,16 +4,11 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edgeadapt.activity.scoring import macro_f1
+from edgeadapt.activity.heads import macro_f1
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.evaluation.activity.harness import run_trial
 from edgeadapt.evaluation.activity.protocols import PROTOCOLS
-from edgeadapt.evaluation.activity.runs import (
-    Plan,
-    run_protocol,
-    run_recordings,
-    run_target,
-)
+from edgeadapt.evaluation.activity.runs import Plan, run_protocol, run_recordings, run_target
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.training.activity import pretraining
 from edgeadapt.training.activity.recordings import Layout, Recording, load_recordings

@@ -3,9 +3,15 @@ import pytest
 import torch
 from sklearn.metrics import f1_score
 
-from edgeadapt.activity.heads import class_scores, fit_discriminant, fit_linear
-from edgeadapt.activity.scoring import confusion_counts, cross_validate, macro_f1
-from edgeadapt.activity.windowing import Labelled
+from edgeadapt.activity.heads import (
+    class_scores,
+    confusion_counts,
+    cross_validate,
+    fit_discriminant,
+    fit_linear,
+    macro_f1,
+)
+from edgeadapt.activity.windows import Labelled
 
 
 def test_macro_f1_agrees_with_scikit_learn_and_counts_unknown_as_wrong():

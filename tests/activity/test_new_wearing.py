@@ -15,26 +15,28 @@ from tests.activity.made_up import (
     IMU,
     PAD,
     bound,
+    examples_of,
     gesturing,
-    lessons,
     moving,
     teach,
     usual_answer,
 )
 
 ACTIVITIES = ("sit", "stand", "walk", "run")
-IMU_EXAMPLES = lessons(moving, ACTIVITIES, 20, IMU)
-EMG_EXAMPLES = lessons(gesturing, GESTURES, 3, ARMBAND)
+IMU_EXAMPLES = examples_of(moving, ACTIVITIES, 20, IMU)
+EMG_EXAMPLES = examples_of(gesturing, GESTURES, 3, ARMBAND)
 
 
-def tour(make, names, seconds):
+def in_turn(make, names, seconds):
     return np.concatenate([make(name, seconds, seed=1) for name in names])
 
 
 @pytest.mark.parametrize("turn_deg", [(0, 0, 0), (80, 0, 0), (0, 0, 180), (40, -60, 20)])
 def test_an_imu_is_followed_at_any_tilt(turn_deg):
     imu, tilt = bound("imu", IMU), Rotation.from_rotvec(turn_deg, degrees=True)
-    calibration = imu.calibrate(tilt.apply(tour(moving, ACTIVITIES, 20)), Request(), IMU_EXAMPLES)
+    calibration = imu.calibrate(
+        tilt.apply(in_turn(moving, ACTIVITIES, 20)), Request(), IMU_EXAMPLES
+    )
     tilt_deg = calibration.summary["placement"].get("tilt_deg", 0)
     assert tilt_deg == pytest.approx(np.linalg.norm(turn_deg), abs=6)
     for name in ACTIVITIES:
@@ -46,7 +48,7 @@ def test_an_imu_is_followed_at_any_tilt(turn_deg):
 @pytest.mark.parametrize("shown", [["sit"], ["walk"], ["shake"], ["stand", "shake"]])
 def test_part_of_the_activities_does_not_spoil_the_others(shown):
     imu = bound("imu", IMU)
-    calibration = imu.calibrate(tour(moving, shown, 40), Request(), IMU_EXAMPLES)
+    calibration = imu.calibrate(in_turn(moving, shown, 40), Request(), IMU_EXAMPLES)
     for name in ACTIVITIES:
         assert usual_answer(imu, calibration, moving(name, 8, seed=2)) == name
     assert usual_answer(imu, calibration, moving("shake", 8)) == "unknown"
@@ -60,7 +62,7 @@ def test_an_armband_is_followed_when_turned_mirrored_or_louder(turn, mirrored, g
         return gain * np.roll(rows[:, ::-1] if mirrored else rows, turn, axis=1)
 
     emg = bound("emg", ARMBAND)
-    calibration = emg.calibrate(worn(tour(gesturing, GESTURES, 6)), Request(), EMG_EXAMPLES)
+    calibration = emg.calibrate(worn(in_turn(gesturing, GESTURES, 6)), Request(), EMG_EXAMPLES)
     found = calibration.summary["placement"]
     assert (found["turn_electrodes"], found["mirrored"]) == (turn, mirrored)
     assert found["gain"] == pytest.approx(gain, rel=0.2)
@@ -72,7 +74,7 @@ def test_an_armband_is_followed_when_turned_mirrored_or_louder(turn, mirrored, g
 
 def test_electrodes_that_form_no_ring_are_never_turned():
     emg = bound("emg", replace(ARMBAND, ring=False))
-    rows = np.roll(tour(gesturing, GESTURES, 6), 3, axis=1)
+    rows = np.roll(in_turn(gesturing, GESTURES, 6), 3, axis=1)
     found = emg.calibrate(rows, Request(), EMG_EXAMPLES).summary["placement"]
     assert not found or (found["turn_electrodes"], found["mirrored"]) == (0, False)
 
@@ -80,7 +82,7 @@ def test_electrodes_that_form_no_ring_are_never_turned():
 @pytest.mark.parametrize("shown", [["rest"], ["fist"], ["rest", "pinch"]])
 def test_part_of_the_gestures_does_not_spoil_the_others(shown):
     emg = bound("emg", ARMBAND)
-    calibration = emg.calibrate(tour(gesturing, shown, 15), Request(), EMG_EXAMPLES)
+    calibration = emg.calibrate(in_turn(gesturing, shown, 15), Request(), EMG_EXAMPLES)
     assert calibration.summary["unverified"]
     for name in GESTURES:
         assert usual_answer(emg, calibration, gesturing(name, 1, seed=2)) == name
@@ -90,20 +92,20 @@ def test_guesses_that_contradict_the_examples_are_dropped(monkeypatch):
     cluster = muscle.cluster
     monkeypatch.setattr(muscle, "cluster", lambda *given: np.roll(cluster(*given), 1, axis=1))
     emg = bound("emg", ARMBAND)
-    calibration = emg.calibrate(tour(gesturing, GESTURES, 6), Request(), EMG_EXAMPLES)
+    calibration = emg.calibrate(in_turn(gesturing, GESTURES, 6), Request(), EMG_EXAMPLES)
     assert calibration.summary["self_taught_windows"] == 0
     assert usual_answer(emg, calibration, gesturing("flex", 1, seed=2)) == "flex"
 
 
 def test_the_published_method_replays_but_corrects_no_tilt():
-    imu, tilted = bound("imu", IMU, head="linear"), tour(moving, ACTIVITIES, 20)[:, [1, 2, 0]]
+    imu, tilted = bound("imu", IMU, head="linear"), in_turn(moving, ACTIVITIES, 20)[:, [1, 2, 0]]
     summary = imu.calibrate(tilted, Request(), IMU_EXAMPLES).summary
     assert (summary["replay_kept"], summary["placement"]) == (True, None)
     assert not summary["unverified"]
 
 
 def test_calibrating_twice_gives_the_same_result():
-    emg, rows = bound("emg", ARMBAND), tour(gesturing, GESTURES, 4)
+    emg, rows = bound("emg", ARMBAND), in_turn(gesturing, GESTURES, 4)
     first, second = (emg.calibrate(rows, Request(), EMG_EXAMPLES).arrays for _ in range(2))
     assert all(np.array_equal(first[name], second[name]) for name in first)
 
@@ -116,7 +118,7 @@ def test_only_movement_counts_as_evidence():
     assert imu.assess(moving("walk", 30), prompted=True).enough
     assert 0.5 < imu.assess(moving("walk", 30), prompted=False).progress < 1
     assert not emg.assess(gesturing("rest", 90), prompted=False).enough
-    assert emg.assess(tour(gesturing, GESTURES, 10), prompted=False).enough
+    assert emg.assess(in_turn(gesturing, GESTURES, 10), prompted=False).enough
 
 
 @pytest.mark.parametrize("one_count", [1, 0.001], ids=["counts", "volts"])
@@ -131,9 +133,9 @@ def test_a_pads_movement_counts_in_the_units_of_its_model(one_count):
 def test_an_imu_adapts_and_tracks_without_heavy_imports():
     script = """
 import sys
-from tests.activity.made_up import IMU, Request, answers, bound, lessons, moving
+from tests.activity.made_up import IMU, Request, answers, bound, examples_of, moving
 imu, rows = bound("imu", IMU), moving("walk", 30)
-calibration = imu.calibrate(rows, Request(), lessons(moving, ["walk", "sit"], 20, IMU))
+calibration = imu.calibrate(rows, Request(), examples_of(moving, ["walk", "sit"], 20, IMU))
 assert calibration.summary["replay_kept"] and imu.assess(rows, prompted=True).enough
 assert answers(imu, calibration, rows)[-1] == "walk"
 assert not {"torch", "scipy", "numpy.ma"} & sys.modules.keys()

@@ -4,7 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edgeadapt.activity.embedding import Embedder
+from edgeadapt.activity.selfreplay.embedder import Embedder
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.kinds import Request
 from edgeadapt.tracking.estimator import Example
@@ -15,8 +15,8 @@ from tests.activity.made_up import (
     IMU,
     PAD,
     bound,
+    examples_of,
     gesturing,
-    lessons,
     moving,
     teach,
     usual_answer,
@@ -57,7 +57,7 @@ def test_unsuitable_requests_are_refused(imu, request_, complaint):
 
 
 def test_taught_activities_are_recognised_and_others_are_unknown(imu):
-    calibration = teach(imu, lessons(moving, TAUGHT, 30, IMU))
+    calibration = teach(imu, examples_of(moving, TAUGHT, 30, IMU))
     assert json.loads(json.dumps(calibration.summary))["score"] == 1
     for name in TAUGHT:
         assert usual_answer(imu, calibration, moving(name, 10, seed=1)) == name
@@ -66,20 +66,20 @@ def test_taught_activities_are_recognised_and_others_are_unknown(imu):
 
 
 def test_an_untaught_posture_is_not_taken_for_the_movement_that_shares_it(imu):
-    calibration = teach(imu, lessons(moving, ["walk", "run", "sit"], 12, IMU))
+    calibration = teach(imu, examples_of(moving, ["walk", "run", "sit"], 12, IMU))
     assert usual_answer(imu, calibration, moving("stand", 10)) == "unknown"
 
 
 def test_an_untaught_gesture_is_unknown():
     emg = bound("emg", ARMBAND)
-    calibration = teach(emg, lessons(gesturing, ["rest", "flex", "pinch"], 3, ARMBAND))
+    calibration = teach(emg, examples_of(gesturing, ["rest", "flex", "pinch"], 3, ARMBAND))
     assert usual_answer(emg, calibration, gesturing("flex", 2, seed=1)) == "flex"
     assert usual_answer(emg, calibration, gesturing("extend", 2)) == "unknown"
 
 
 def test_the_verdict_names_what_gets_confused(imu):
     twin = Example("queue", moving("stand", 30, seed=1), IMU)
-    calibration = teach(imu, [*lessons(moving, TAUGHT, 30, IMU), twin])
+    calibration = teach(imu, [*examples_of(moving, TAUGHT, 30, IMU), twin])
     assert calibration.summary["score"] < 0.9
     for confusion in calibration.summary["confusions"]:
         assert {confusion["shown"], confusion["taken_for"]} == {"stand", "queue"}
@@ -102,7 +102,9 @@ def test_a_wearer_who_ignores_the_prompts_is_refused():
     ],
 )
 def test_unusable_examples_are_refused(imu, spoil, complaint):
-    examples = [replace(each, rows=spoil(each.rows)) for each in lessons(moving, TAUGHT, 10, IMU)]
+    examples = [
+        replace(each, rows=spoil(each.rows)) for each in examples_of(moving, TAUGHT, 10, IMU)
+    ]
     with pytest.raises(CalibrationRefused, match=complaint):
         teach(imu, examples)
 
@@ -130,7 +132,7 @@ def test_examples_from_another_board_with_holes_and_untidy_names(imu):
 
 
 def test_one_window_a_class_is_enough(imu):
-    calibration = teach(imu, lessons(moving, TAUGHT, 3.84, IMU))
+    calibration = teach(imu, examples_of(moving, TAUGHT, 3.84, IMU))
     assert calibration.summary["score"] is None
     assert usual_answer(imu, calibration, moving("walk", 10, seed=1)) == "walk"
 
@@ -143,7 +145,7 @@ def test_emg_at_a_kilohertz_with_an_offset_and_hum():
         return gesturing(name, seconds, seed, rate_hz) / 100 + 40 + 2 * hum
 
     emg = bound("emg", signal)
-    calibration = teach(emg, lessons(recorded, GESTURES, 3, signal))
+    calibration = teach(emg, examples_of(recorded, GESTURES, 3, signal))
     for name in GESTURES:
         assert usual_answer(emg, calibration, recorded(name, 1, seed=1)) == name
 
@@ -156,7 +158,7 @@ def test_hours_of_rows_are_not_all_worked_through(imu, monkeypatch):
         return original(rows, signal)
 
     monkeypatch.setattr(imu.cutter, "conditioned", counting)
-    examples = lessons(moving, TAUGHT, 3 * 3600, IMU)
+    examples = examples_of(moving, TAUGHT, 3 * 3600, IMU)
     rows = np.concatenate([each.rows for each in examples])
     calibration = imu.calibrate(rows, Request(), examples)
     assert 0 < sum(conditioned) < len(rows) / 4
@@ -165,7 +167,7 @@ def test_hours_of_rows_are_not_all_worked_through(imu, monkeypatch):
 
 
 def test_a_replay_that_does_harm_is_not_kept(imu, monkeypatch):
-    examples = lessons(moving, TAUGHT, 30, IMU)
+    examples = examples_of(moving, TAUGHT, 30, IMU)
     assert teach(imu, examples).summary["replay_kept"]
     erased = {name: 0 * each for name, each in imu.model.weights.items() if "kernel" in name}
     monkeypatch.setattr(Embedder, "replay", lambda embedder, *_: embedder.with_adapted(erased))
@@ -175,6 +177,6 @@ def test_a_replay_that_does_harm_is_not_kept(imu, monkeypatch):
 @pytest.mark.parametrize("change", [{"head": "linear"}, {"features": False}])
 def test_the_embedding_alone_can_be_taught(change):
     estimator = bound("imu", IMU, **change)
-    calibration = teach(estimator, lessons(moving, TAUGHT, 40, IMU))
+    calibration = teach(estimator, examples_of(moving, TAUGHT, 40, IMU))
     assert not any(name.startswith("features/") for name in calibration.arrays)
     assert usual_answer(estimator, calibration, moving("walk", 10, seed=1)) == "walk"

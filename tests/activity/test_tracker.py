@@ -3,7 +3,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.activity.made_up import ARMBAND, IMU, answers, bound, gesturing, lessons, moving, teach
+from tests.activity.made_up import (
+    ARMBAND,
+    IMU,
+    answers,
+    bound,
+    examples_of,
+    gesturing,
+    moving,
+    teach,
+)
 
 ROWS = np.concatenate([moving(name, 10, seed=1) for name in ("walk", "sit", "shake")])
 
@@ -11,7 +20,7 @@ ROWS = np.concatenate([moving(name, 10, seed=1) for name in ("walk", "sit", "sha
 @pytest.fixture(scope="module")
 def taught():
     imu = bound("imu", IMU)
-    return imu, teach(imu, lessons(moving, ["walk", "sit"], 20, IMU))
+    return imu, teach(imu, examples_of(moving, ["walk", "sit"], 20, IMU))
 
 
 @settings(max_examples=10, deadline=None, derandomize=True)
@@ -53,5 +62,5 @@ def test_only_a_long_gap_empties_the_window(taught, gap_s, is_answered):
 
 def test_dead_electrodes_are_not_rest():
     emg = bound("emg", ARMBAND)
-    calibration = teach(emg, lessons(gesturing, ["rest", "fist"], 3, ARMBAND))
+    calibration = teach(emg, examples_of(gesturing, ["rest", "fist"], 3, ARMBAND))
     assert set(answers(emg, calibration, np.full((400, 8), 127.0))) == {None}

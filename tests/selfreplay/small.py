@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeadapt.activity.settings import read_activity_settings
+from edgeadapt.activity.modalities import modality_for
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.activity.recipe import Recipe
 from edgeadapt.training.activity.recordings import Recording
@@ -58,9 +58,9 @@ WEARERS = [rhythms(seed) for seed in range(3)]
 
 
 def untrained(recipe, recordings=WEARERS):
-    """The model, its settings, and its pool of windows."""
+    """The model, its modality, and its pool of windows."""
     model, pool = untrained_model(recordings, recipe, seed=0)
-    return model, read_activity_settings(model), pool
+    return model, modality_for(model), pool
 
 
 def some_windows(pool, count):

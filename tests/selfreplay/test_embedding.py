@@ -5,9 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from edgeadapt.activity import embedding
-from edgeadapt.activity.embedding import Embedder
-from edgeadapt.activity.objectives import objective_for
+from edgeadapt.activity.selfreplay.embedder import Embedder
+from edgeadapt.activity.selfreplay.replay import objective_for
 from edgeadapt.activity.settings import read_activity_settings
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
@@ -30,8 +29,8 @@ def peak_bytes(job):
 
 @pytest.mark.parametrize("name", OBJECTIVES)
 def test_replay_lowers_the_loss_and_can_be_restored(name):
-    model, settings, pool = untrained(small_recipe(name))
-    windows, objective, plain = some_windows(pool, 20), objective_for(settings), Embedder(model)
+    model, modality, pool = untrained(small_recipe(name))
+    windows, objective, plain = some_windows(pool, 20), objective_for(modality), Embedder(model)
     replayed = plain.replay(windows, seed=3)
     adapted, batch = replayed.adapted_weights, objective.batch(windows, np.random.default_rng(3))
     before, after = (
@@ -60,7 +59,7 @@ def test_the_memory_estimate_covers_the_real_peak(monkeypatch, name, fits):
     model, _, pool = untrained(recipe.model_copy(update={"replay": replay}))
     embedder, windows = Embedder(model), some_windows(pool, 90)
     peak = peak_bytes(lambda: embedder.replay(windows))
-    monkeypatch.setattr(embedding, "available_bytes", lambda: 0)
+    monkeypatch.setattr("edgeadapt.activity.selfreplay.embedder.available_bytes", lambda: 0)
     with pytest.raises(CalibrationRefused, match="MB of memory") as refusal:
         embedder.replay(windows)
     estimate = 2**20 * int(re.search(r"about (\d+) MB", str(refusal.value))[1])

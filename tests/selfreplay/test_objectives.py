@@ -7,8 +7,8 @@ import pytest
 import torch
 from torch.nn import functional
 
-from edgeadapt.activity.objectives import objective_for
-from edgeadapt.activity.objectives.simclr import QUEUE
+from edgeadapt.activity.selfreplay.replay import objective_for
+from edgeadapt.activity.selfreplay.simclr import QUEUE
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.compute.torch_backend import TorchBackend, TorchCpuBackend
 from edgeadapt.training.activity.recipe import read_recipe
@@ -20,8 +20,8 @@ NUMPY = NumpyBackend()
 
 def prepared(recipe, count=6, **options):
     """With every weight random, so that a bias or a gain that is left out shows."""
-    model, settings, pool = untrained(recipe, **options)
-    rng, objective = np.random.default_rng(2), objective_for(settings)
+    model, modality, pool = untrained(recipe, **options)
+    rng, objective = np.random.default_rng(2), objective_for(modality)
     weights = {
         name: weight + 0.05 * rng.standard_normal(weight.shape, np.float32)
         for name, weight in model.weights.items()
@@ -85,9 +85,9 @@ def test_a_meta_task_matches_the_published_loop_in_torch_nn(tool):
     replay = paper.replay.model_copy(update={"steps": 2, "learning_rate": 0.01})
     objective = paper.objective.model_copy(update={"queue_size": 32})
     changes = {"network": network, "replay": replay, "objective": objective, "window_rows": 64}
-    model, settings, pool = untrained(paper.model_copy(update=changes))
+    model, modality, pool = untrained(paper.model_copy(update=changes))
     stage, rng = paper.stages[0].model_copy(update={"windows": 6}), np.random.default_rng(0)
-    runner = TaskRunner(pool, settings, objective_for(settings), TorchCpuBackend(), stage)
+    runner = TaskRunner(pool, modality, objective_for(modality), TorchCpuBackend(), stage)
     task, weights = runner.draw(0, rng), tensors(model.weights)
     _, ours = runner.gradients(weights, task, rng)
 
@@ -106,9 +106,9 @@ def test_a_meta_task_matches_the_published_loop_in_torch_nn(tool):
 
 def test_darling_contrasts_within_each_domain(tool):
     recipe = small_recipe(stages=[{"contrast": "within_domain", "windows": 12}])
-    model, settings, pool = untrained(recipe)
-    simclr, backend, rng = objective_for(settings), TorchCpuBackend(), np.random.default_rng(0)
-    runner = TaskRunner(pool, settings, simclr, backend, recipe.stages[0])
+    model, modality, pool = untrained(recipe)
+    simclr, backend, rng = objective_for(modality), TorchCpuBackend(), np.random.default_rng(0)
+    runner = TaskRunner(pool, modality, simclr, backend, recipe.stages[0])
     task, weights = runner.draw(2, rng), tensors(model.weights)
     projections = simclr.project(backend, weights, torch.tensor(task.query["inputs"]), None)
     groups = np.unique(task.query["unpaired"] == 0, axis=0)

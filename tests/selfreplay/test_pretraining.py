@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 import torch
 
-from edgeadapt.activity.embedding import Embedder
-from edgeadapt.activity.objectives import objective_for
+from edgeadapt.activity.selfreplay.embedder import Embedder
+from edgeadapt.activity.selfreplay.replay import objective_for
 from edgeadapt.compute.torch_backend import TorchBackend, TorchCpuBackend
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.shipped import shipped_path
@@ -33,23 +33,26 @@ def test_domain_tasks_keep_to_a_domain_and_windows_to_a_label():
         for index, each in enumerate(WEARERS)
     ]
     recipe = small_recipe("cpc", [{"meta": True, "windows": 20}], sensor="pad")
-    _, settings, pool = untrained(recipe, marked)
+    _, modality, pool = untrained(recipe, marked)
     runner = TaskRunner(
-        pool, settings, objective_for(settings), TorchCpuBackend(), recipe.stages[0]
+        pool, modality, objective_for(modality), TorchCpuBackend(), recipe.stages[0]
     )
     wearers = []
     for index in range(3):
         task = runner.draw(index, np.random.default_rng(index))
-        rows = np.hstack([task.support["inputs"], task.query["inputs"]]) * settings.input_scale
+        rows = (
+            np.hstack([task.support["inputs"], task.query["inputs"]])
+            * modality.settings.input_scale
+        )
         assert not np.ptp(rows[..., :2].round(), axis=0).any()
         assert len(np.unique(rows[0].round(), axis=0)) == 40
         wearers.append(len(set(rows[0, :, 0].round())))
     assert wearers == [1, 1, 3]
 
 
-def test_a_lesson_takes_its_examples_from_one_moment():
+def test_an_episode_takes_its_examples_from_one_moment():
     _, _, pool = untrained(small_recipe())
-    indices, classes = pool.draw_lesson(30, 1, 0.5, np.random.default_rng(0))
+    indices, classes = pool.draw_episode(30, 1, 0.5, np.random.default_rng(0))
     examples, questions = indices.reshape(2, -1)
     assert set(pool.domains[indices]) == {1}
     for each in range(3):
@@ -91,9 +94,9 @@ def test_the_gpus_back_end_trains_the_same_model_on_a_processor():
 @pytest.mark.parametrize("recipe", [*map(small_recipe, OBJECTIVES), read_recipe("imu")])
 def test_a_task_stays_on_its_device(recipe):
     """PyTorch's data-less `meta` device stands in for a GPU: it refuses to mix with the CPU."""
-    model, settings, pool = untrained(recipe)
+    model, modality, pool = untrained(recipe)
     backend, rng = TorchBackend(torch.device("meta")), np.random.default_rng(0)
-    runner = TaskRunner(pool, settings, objective_for(settings), backend, recipe.stages[-1])
+    runner = TaskRunner(pool, modality, objective_for(modality), backend, recipe.stages[-1])
     weights = {name: backend.asarray(weight) for name, weight in model.weights.items()}
     loss, gradients = runner.gradients(weights, runner.draw(0, rng), rng)
     assert all(each.is_meta for each in (loss, *gradients.values()))

@@ -1,13 +1,20 @@
-"""What differs between kinds of sensor: features, and how a placement is corrected."""
+"""All that is particular to a kind of sensor. A model's `sensor` names one, looked up once."""
 
+from edgeadapt.activity.modalities.emg import Envelope, RawEmg
 from edgeadapt.activity.modalities.inertial import Inertial
 from edgeadapt.activity.modalities.modality import Modality
-from edgeadapt.activity.modalities.muscle import Muscle
 from edgeadapt.activity.modalities.pad import Pad
-from edgeadapt.activity.settings import MUSCLE_SENSORS, ActivitySettings
+from edgeadapt.activity.settings import Sensor, read_activity_settings
+from edgeadapt.formats.model_file import ModelFile
+
+MODALITIES: dict[Sensor, type[Modality]] = {
+    "imu": Inertial,
+    "emg": RawEmg,
+    "emg_envelope": Envelope,
+    "pad": Pad,
+}
 
 
-def modality_for(settings: ActivitySettings, rate_hz: float, ring: bool) -> Modality:
-    if settings.sensor in MUSCLE_SENSORS:
-        return Muscle(settings.sensor == "emg", settings.channel_count, ring)
-    return Inertial(rate_hz) if settings.sensor == "imu" else Pad(rate_hz)
+def modality_for(model: ModelFile, ring: bool | None = False) -> Modality:
+    settings, header = read_activity_settings(model), model.header
+    return MODALITIES[settings.sensor](settings, header.rate_hz, header.units, ring)

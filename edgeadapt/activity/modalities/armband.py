@@ -5,7 +5,8 @@ from itertools import product
 
 import numpy as np
 
-from edgeadapt.activity.windowing import Indices, Windows
+from edgeadapt.activity.windows import Indices, Windows
+from edgeadapt.compute.backend import Floats
 from edgeadapt.tracking.samples import Rows
 
 _BLENDS = (0.25, 0.5, 0.75)
@@ -70,3 +71,11 @@ def poses_round_a_limb(channels: int) -> list[Pose]:
 
 def blended(windows: Windows, blend: float) -> Windows:
     return (1 - blend) * windows + blend * np.roll(windows, 1, axis=2)
+
+
+def turned(windows: Floats, electrodes: Rows) -> Floats:
+    """Each window with its ring turned. The weights keep the power of unrelated channels."""
+    count = windows.shape[2]
+    offsets = np.arange(count) - np.arange(count)[:, None] - electrodes[:, None, None]
+    distances = np.abs((offsets + count / 2) % count - count / 2)
+    return windows @ np.sqrt(np.maximum(1 - distances, 0)).astype(np.float32)

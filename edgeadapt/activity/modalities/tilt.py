@@ -1,17 +1,18 @@
 """Finding, without labels, the rotation between two wearings of an accelerometer.
 
-It works on inertial outlines: two vectors and a matrix that turn with the sensor, then the
+It works on inertial signatures: two vectors and a matrix that turn with the sensor, then the
 movement's vigour and spectrum, which do not.
 """
 
 from collections.abc import Callable
 from itertools import product
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from edgeadapt.activity.distances import nearest_distances, squared_distances
-from edgeadapt.activity.matching import mismatch
-from edgeadapt.activity.rotations import angle_rad, rotation_matrices
+from edgeadapt.activity.modalities.matching import mismatch
+from edgeadapt.activity.windows import nearest_distances, squared_distances
 from edgeadapt.tracking.samples import Rows
 
 _VIGOUR = 15
@@ -28,17 +29,36 @@ _REFINED_STARTS = 4
 _REFINING_STEPS_RAD = (0.25, 0.25, 0.12, 0.12, 0.06, 0.06, 0.03)
 
 
+def rotation_matrices(vectors_rad: Rows) -> Rows:
+    """(..., 3) to (..., 3, 3): about each vector, by its length (Rodrigues' formula)."""
+    angles_rad = np.linalg.norm(vectors_rad, axis=-1)[..., None, None]
+    cross = np.cross(np.eye(3), vectors_rad[..., None, :]) / (angles_rad + 1e-12)
+    return np.eye(3) + np.sin(angles_rad) * cross + (1 - np.cos(angles_rad)) * cross @ cross
+
+
+def angle_rad(rotation: Rows) -> float:
+    return float(np.arccos(min(1.0, max(-1.0, (rotation.trace() - 1) / 2))))
+
+
+def rotated(windows: NDArray[Any], matrices: NDArray[Any]) -> NDArray[Any]:
+    """Every triple, as a row, times one matrix or times its window's own."""
+    triples = windows.reshape(len(windows), -1, 3)
+    return (triples @ matrices.astype(windows.dtype)).reshape(windows.shape)
+
+
 def find_rotation(
-    centres: Rows, outlines: Rows, moving_above: float, unknown_beyond: float
+    centres: Rows, signatures: Rows, moving_above: float, unknown_beyond: float
 ) -> Rows | None:
     """Each of two corrections is kept only if it clearly helps.
 
     One activity shows where gravity points. The turn about gravity takes several, or it would
     pass walking off as climbing stairs. Still postures alone show nothing, and give None.
     """
-    outlines = outlines[:: len(outlines) // _SEARCHED_WINDOWS + 1]
-    is_taught_moving, is_moving = (each[:, _VIGOUR] > moving_above for each in (centres, outlines))
-    taught, shown = centres[is_taught_moving], outlines[is_moving]
+    signatures = signatures[:: len(signatures) // _SEARCHED_WINDOWS + 1]
+    is_taught_moving, is_moving = (
+        each[:, _VIGOUR] > moving_above for each in (centres, signatures)
+    )
+    taught, shown = centres[is_taught_moving], signatures[is_moving]
     if is_moving.mean() < _LEAST_MOVING_SHARE or not len(taught):
         return None
 
@@ -49,7 +69,7 @@ def find_rotation(
         turned = _rotated(centres, rotation)
         total = mismatch(turned[is_taught_moving], shown)
         if not (is_taught_moving.all() or is_moving.all()):
-            total += _STILL_WEIGHT * mismatch(turned[~is_taught_moving], outlines[~is_moving])
+            total += _STILL_WEIGHT * mismatch(turned[~is_taught_moving], signatures[~is_moving])
         return total * (1 + _COST_OF_A_RADIAN * angle_rad(rotation))
 
     rotation, levelling, searched = np.eye(3), _levelling(taught, shown), _search(cost)
@@ -81,11 +101,11 @@ def _search(cost: Callable[[Rows], float]) -> Rows:
     return min(map(refined, sorted(_coarse_rotations(), key=cost)[:_REFINED_STARTS]), key=cost)
 
 
-def _rotated(outlines: Rows, rotation: Rows) -> Rows:
-    turned = outlines.copy()
+def _rotated(signatures: Rows, rotation: Rows) -> Rows:
+    turned = signatures.copy()
     for vector in (_POSTURE, _LOPSIDEDNESS):
-        turned[:, vector] = outlines[:, vector] @ rotation.T
-    matrices = rotation @ outlines[:, _SPREAD].reshape(-1, 3, 3) @ rotation.T
+        turned[:, vector] = signatures[:, vector] @ rotation.T
+    matrices = rotation @ signatures[:, _SPREAD].reshape(-1, 3, 3) @ rotation.T
     turned[:, _SPREAD] = matrices.reshape(-1, 9)
     return turned
 

@@ -1,23 +1,21 @@
 """The classical baseline: textbook features and shrinkage LDA, with no pre-training."""
 
+from collections.abc import Callable
+
 import numpy as np
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 
-from edgeadapt.activity.settings import MUSCLE_SENSORS
-from edgeadapt.activity.windowing import Indices, Windows
+from edgeadapt.activity.settings import Sensor
+from edgeadapt.activity.windows import Indices, Windows
 from edgeadapt.tracking.samples import Rows
 
 _BANDS = 8
 
 
 def classify_classically(
-    sensor: str, examples: Windows, labels: Indices, windows: Windows
+    sensor: Sensor, examples: Windows, labels: Indices, windows: Windows
 ) -> Indices:
-    if sensor == "pad":  # Its baseline differs between wearings by more than the signal.
-        examples, windows = (
-            each - each.mean(axis=1, keepdims=True) for each in (examples, windows)
-        )
-    describe = _muscle_features if sensor in MUSCLE_SENSORS else _movement_features
+    describe = _FEATURES[sensor]
     known, asked = describe(examples), describe(windows)
     classes, counts = np.unique(labels, return_counts=True)
     if len(classes) > 1 and counts.min() >= 3:
@@ -55,3 +53,12 @@ def _movement_features(windows: Windows) -> Rows:
             (shape * np.roll(shape, 1, axis=2)).mean(axis=1),
         ]
     )
+
+
+_FEATURES: dict[Sensor, Callable[[Windows], Rows]] = {
+    "imu": _movement_features,
+    "emg": _muscle_features,
+    "emg_envelope": _muscle_features,
+    # A pad's baseline differs between wearings by more than the signal.
+    "pad": lambda windows: _movement_features(windows - windows.mean(axis=1, keepdims=True)),
+}

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeadapt.activity.estimator import ActivityEstimator
+from edgeadapt.activity.heads import Confusion, confusion_counts
 from edgeadapt.activity.recogniser import Recogniser
-from edgeadapt.activity.scoring import Confusion, confusion_counts
-from edgeadapt.activity.windowing import Indices, Windows, in_batches
+from edgeadapt.activity.windows import Indices, Windows, in_batches
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.evaluation.activity.baseline import classify_classically
 from edgeadapt.evaluation.activity.trials import Cutting, Trial

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from rich.table import Table
 
-from edgeadapt.activity.scoring import Confusion, macro_f1
+from edgeadapt.activity.heads import Confusion, macro_f1
 from edgeadapt.evaluation.activity.harness import Outcome
 from edgeadapt.evaluation.activity.runs import Result
 from edgeadapt.formats.atomic import replacing

@@ -7,7 +7,7 @@ from itertools import groupby
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.class_names import name_key
+from edgeadapt.activity.prompts import name_key
 from edgeadapt.kinds import UNKNOWN_ACTIVITY
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Rows, Signal

@@ -12,9 +12,9 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from edgeadapt.activity.objectives import objective_for
-from edgeadapt.activity.objectives.simclr import QUEUE
-from edgeadapt.activity.settings import read_activity_settings
+from edgeadapt.activity.modalities import modality_for
+from edgeadapt.activity.selfreplay.replay import objective_for
+from edgeadapt.activity.selfreplay.simclr import QUEUE
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.training.activity.checkpoints import Checkpoint, read_checkpoint, write_checkpoint
@@ -50,7 +50,7 @@ class Pretraining:
     ) -> None:
         self._recipe, self._seed, self._processes = recipe, seed, processes
         self._model, self.pool = untrained_model(recordings, recipe, seed)
-        self._settings = read_activity_settings(self._model)
+        self._modality = modality_for(self._model)
         self._weights = {
             name: processes.backend.asarray(weight) for name, weight in self._model.weights.items()
         }
@@ -58,7 +58,7 @@ class Pretraining:
         self._stage_steps = [self._steps_in(stage) for stage in recipe.stages]
         self.steps, self.steps_done = sum(self._stage_steps), 0
         description = (
-            f"{recipe.model_dump_json()} {self._settings.ring} {self.pool.digest()} {seed}"
+            f"{recipe.model_dump_json()} {self._modality.settings.ring} {self.pool.digest()} {seed}"
         )
         self._run = hashlib.sha256(description.encode()).hexdigest()
         if len(set(processes.gather(self._run))) > 1:
@@ -84,10 +84,10 @@ class Pretraining:
     def run(
         self, report: Callable[[Progress], None] = lambda _: None, checkpoint: Path | None = None
     ) -> ModelFile:
-        objective, first_step, saved_s = objective_for(self._settings), 0, time.monotonic()
+        objective, first_step, saved_s = objective_for(self._modality), 0, time.monotonic()
         for stage, steps in zip(self._recipe.stages, self._stage_steps, strict=True):
             runner = TaskRunner(
-                self.pool, self._settings, objective, self._processes.backend, stage
+                self.pool, self._modality, objective, self._processes.backend, stage
             )
             while self.steps_done < first_step + steps:
                 if self.steps_done == first_step:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.class_names import name_key
+from edgeadapt.activity.prompts import name_key
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.table import read_table, stated_signal
 from edgeadapt.tracking.samples import Signal

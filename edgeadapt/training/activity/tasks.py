@@ -11,12 +11,10 @@ import torch
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edgeadapt.activity.augmentations import worn_otherwise
-from edgeadapt.activity.objectives import Objective
-from edgeadapt.activity.objectives.simclr import EXCLUDED, QUEUE, SimClr
-from edgeadapt.activity.replay import replay_steps
-from edgeadapt.activity.settings import ActivitySettings
-from edgeadapt.activity.windowing import Indices
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.selfreplay.replay import Objective, replay_steps
+from edgeadapt.activity.selfreplay.simclr import EXCLUDED, QUEUE, SimClr
+from edgeadapt.activity.windows import Indices
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats
 from edgeadapt.training.activity.recipe import Stage
 from edgeadapt.training.activity.windows import WindowPool
@@ -35,7 +33,7 @@ class Task:
 @dataclass(frozen=True)
 class TaskRunner:
     pool: WindowPool
-    settings: ActivitySettings
+    modality: Modality
     objective: Objective
     backend: Backend
     stage: Stage
@@ -47,11 +45,11 @@ class TaskRunner:
         support, query = np.split(pool.draw(2 * stage.windows, domain, rng), 2)
         groups = pool.domains[query]
         if stage.contrast == "labels":
-            query, groups = pool.draw_lesson(stage.windows, domain, stage.examples_span_s, rng)
+            query, groups = pool.draw_episode(stage.windows, domain, stage.examples_span_s, rng)
         windows = pool.windows(np.r_[query, support] if stage.meta else query)
-        windows /= self.settings.input_scale
+        windows /= self.modality.settings.input_scale
         if stage.new_placements:
-            windows = worn_otherwise(windows, self.settings, rng)
+            windows = self.modality.worn_otherwise(windows, rng)
         return Task(
             self.objective.batch(windows[len(query) :], rng) if stage.meta else None,
             self._query_batch(windows[: len(query)], groups, rng),
@@ -59,10 +57,10 @@ class TaskRunner:
 
     def gradients(self, weights: Arrays, task: Task, rng: Generator) -> tuple[Array, Arrays]:
         """The query's loss, and its gradient at the weights that the support set leads to."""
-        backend, rate = self.backend, self.settings.network.dropout
+        backend, rate = self.backend, self.modality.settings.network.dropout
         dropout = Dropout(rate, rng) if rate else None
         if task.support:
-            support, replay = self._placed(task.support), self.settings.replay
+            support, replay = self._placed(task.support), self.modality.settings.replay
             weights = replay_steps(backend, self.objective, weights, support, replay, dropout)
         query = self._placed(task.query)
         # As the authors ran it, the network's outer loss leaves the queue out.

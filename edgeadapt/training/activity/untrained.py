@@ -5,11 +5,12 @@ from math import prod
 
 import numpy as np
 
-from edgeadapt.activity.embedding import spans_a_window, weight_shapes
-from edgeadapt.activity.front_end import network_input
-from edgeadapt.activity.objectives import objective_for
-from edgeadapt.activity.objectives.simclr import QUEUE, SimClr
-from edgeadapt.activity.settings import MAX_CHANNELS, MUSCLE_SENSORS, ActivitySettings, Design
+from edgeadapt.activity.modalities import MODALITIES
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.selfreplay.embedder import spans_a_window, weight_shapes
+from edgeadapt.activity.selfreplay.replay import objective_for
+from edgeadapt.activity.selfreplay.simclr import QUEUE, SimClr
+from edgeadapt.activity.settings import MAX_CHANNELS, ActivitySettings, Design
 from edgeadapt.compute.backend import Floats
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import EdgeAdaptError
@@ -31,19 +32,24 @@ def untrained_model(
     _check_channels(recordings, recipe)
     fastest = max(signals, key=lambda signal: signal.rate_hz)
     rate_hz = recipe.rate_hz or fastest.rate_hz
-    units = "g" if recipe.sensor == "imu" else signals[0].units or "counts"
-    pool = WindowPool(recordings, recipe, rate_hz, units)
-    rng = np.random.default_rng(seed)
+    kind = MODALITIES[recipe.sensor]
+    units = kind.model_units or signals[0].units or "counts"
     settings = ActivitySettings(
         **{name: getattr(recipe, name) for name in Design.model_fields},
         channel_count=len(channels),
-        ring=recipe.sensor in MUSCLE_SENSORS and all(signal.ring for signal in signals),
-        input_scale=_typical_size(pool.windows(pool.draw(_WINDOWS_FOR_SCALE, None, rng)), recipe),
+        ring=kind.may_be_a_ring and all(signal.ring for signal in signals),
+        input_scale=1,
     )
-    _check_network(settings)
-    weights = random_weights(settings, rng)
+    modality, rng = kind(settings, rate_hz, units, settings.ring), np.random.default_rng(seed)
+    pool = WindowPool(recordings, recipe, modality)
+    sample = pool.windows(pool.draw(_WINDOWS_FOR_SCALE, None, rng))
+    if not np.ptp(sample, axis=1).any():
+        raise EdgeAdaptError("The readings never change. Check --channels.")
+    modality.settings = settings.model_copy(update={"input_scale": modality.input_scale(sample)})
+    _check_network(modality)
+    weights = random_weights(modality, rng)
     if QUEUE in weights:
-        _fill_queue(weights, settings, pool, rng)
+        _fill_queue(weights, modality, pool, rng)
     header = ModelHeader(
         kind="activity",
         channel_sets=[list(channels)],
@@ -52,15 +58,15 @@ def untrained_model(
         recorded_rate_hz=fastest.rate_hz,
         recorded_units=fastest.units or units,
         credit=" ".join(dict.fromkeys(each.credit for each in recordings if each.credit)),
-        settings=settings.model_dump(mode="json"),
+        settings=modality.settings.model_dump(mode="json"),
     )
     return ModelFile(recipe.sensor, header, weights), pool
 
 
-def random_weights(settings: ActivitySettings, rng: np.random.Generator) -> dict[str, Floats]:
+def random_weights(modality: Modality, rng: np.random.Generator) -> dict[str, Floats]:
     """He-normal kernels; dense layers as PyTorch starts them."""
     weights = {}
-    for name, shape in weight_shapes(settings).items():
+    for name, shape in weight_shapes(modality).items():
         if name.endswith("kernel"):
             weight = rng.standard_normal(shape) * (2 / prod(shape[:-1])) ** 0.5
         elif name.endswith("matrix"):
@@ -75,28 +81,17 @@ def random_weights(settings: ActivitySettings, rng: np.random.Generator) -> dict
 
 def _fill_queue(
     weights: dict[str, Floats],
-    settings: ActivitySettings,
+    modality: Modality,
     pool: WindowPool,
     rng: np.random.Generator,
 ) -> None:
     """The queue starts as the untrained network's projections of real windows."""
-    simclr = objective_for(settings)
+    simclr = objective_for(modality)
     assert isinstance(simclr, SimClr)
     for start in range(0, len(weights[QUEUE]), _WINDOWS_AT_ONCE):
         rows = weights[QUEUE][start : start + _WINDOWS_AT_ONCE]
-        windows = pool.windows(pool.draw(len(rows), None, rng)) / settings.input_scale
-        rows[:] = simclr.project(NumpyBackend(), weights, network_input(windows, settings), None)
-
-
-def _typical_size(windows: Floats, recipe: Recipe) -> float:
-    movement = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
-    if not np.ptp(windows, axis=1).any():
-        raise EdgeAdaptError("The readings never change. Check --channels.")
-    if recipe.sensor == "imu":
-        return 1.0  # Gravity.
-    if recipe.sensor == "pad" and recipe.network.front_end == "compressed":
-        return float(np.sqrt(np.mean(movement**2)))
-    return float(np.sqrt(np.mean(np.square(windows, dtype=np.float64))))
+        windows = pool.windows(pool.draw(len(rows), None, rng)) / modality.settings.input_scale
+        rows[:] = simclr.project(NumpyBackend(), weights, modality.network_input(windows), None)
 
 
 def _check_channels(recordings: Sequence[Recording], recipe: Recipe) -> None:
@@ -116,13 +111,13 @@ def _check_channels(recordings: Sequence[Recording], recipe: Recipe) -> None:
         )
 
 
-def _check_network(settings: ActivitySettings) -> None:
-    if not spans_a_window(settings):
+def _check_network(modality: Modality) -> None:
+    if not spans_a_window(modality):
         raise EdgeAdaptError(
-            f"A window of {settings.window_rows} rows is too short for this recipe's network. "
+            f"A window of {modality.settings.window_rows} rows is too short for this network. "
             "Lengthen it with --window-rows, or choose another recipe."
         )
-    if 4 * sum(map(prod, weight_shapes(settings).values())) > MAX_MODEL_BYTES:
+    if 4 * sum(map(prod, weight_shapes(modality).values())) > MAX_MODEL_BYTES:
         raise EdgeAdaptError(
             "This recipe's network is past the limit for a model, "
             f"{MAX_MODEL_BYTES // BYTES_PER_MB} MB. "

@@ -8,8 +8,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.random import Generator
 
 from edgeadapt.activity.conditioning import condition
-from edgeadapt.activity.units import refuse_implausible_size
-from edgeadapt.activity.windowing import Indices, whole_window_starts
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.windows import Indices, whole_window_starts
 from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.training.activity.archives import NO_LABEL
@@ -22,7 +22,8 @@ _STARTS_PER_WINDOW = 16
 class WindowPool:
     """Holds each row once; a window is known by its index. None crosses a change of label."""
 
-    def __init__(self, recordings: Sequence[Recording], recipe: Recipe, rate_hz: float, units: str):
+    def __init__(self, recordings: Sequence[Recording], recipe: Recipe, modality: Modality):
+        rate_hz = modality.rate_hz
         self._window_rows = recipe.window_rows
         self._hop = max(1, recipe.window_rows // _STARTS_PER_WINDOW)
         self._hop_s = self._hop / rate_hz
@@ -30,7 +31,7 @@ class WindowPool:
         domains: dict[str, int] = {}
         classes: dict[str | None, int] = {None: NO_LABEL}
         for recording in recordings:
-            for label, rows in _conditioned(recording, recipe, rate_hz, units):
+            for label, rows in _conditioned(recording, recipe, modality):
                 if len(starts := whole_window_starts(rows, recipe.window_rows, self._hop)):
                     domain = domains.setdefault(recording.domain, len(domains))
                     number = classes.setdefault(label, len(classes) - 1)
@@ -71,7 +72,7 @@ class WindowPool:
         drawn = np.resize(rng.choice(size, min(count, size), replace=False), count)
         return drawn if members is None else members[drawn]
 
-    def draw_lesson(
+    def draw_episode(
         self, count: int, domain: int | None, span_s: float, rng: Generator
     ) -> tuple[Indices, Indices]:
         """Examples, then as many questions; and the class of each example and of its question.
@@ -84,14 +85,14 @@ class WindowPool:
             classes = self._by_class
         if len(classes) < 2:
             return np.tile(self.draw(count, domain, rng), 2), np.arange(count)
-        lesson, when = np.empty((2, count), np.intp), rng.random()
+        episode, when = np.empty((2, count), np.intp), rng.random()
         for turn, index in enumerate(rng.permutation(len(classes))[:count]):
-            members, places = classes[index], lesson[:, turn :: len(classes)]
+            members, places = classes[index], episode[:, turn :: len(classes)]
             span = min(len(members), int(span_s / self._hop_s) + 1)
             shown = members[int(when * (len(members) - span + 1)) :][:span]
             for row, source in zip(places, (shown, members), strict=True):
                 row[:] = source[rng.integers(len(source), size=len(row))]
-        return lesson.ravel(), np.arange(count) % len(classes)
+        return episode.ravel(), np.arange(count) % len(classes)
 
     def _classes_of(self, members: Indices) -> list[Indices]:
         labelled = members[self.labels[members] != NO_LABEL]
@@ -99,15 +100,15 @@ class WindowPool:
 
 
 def _conditioned(
-    recording: Recording, recipe: Recipe, rate_hz: float, units: str
+    recording: Recording, recipe: Recipe, modality: Modality
 ) -> Iterator[tuple[str | None, Floats]]:
-    signal = recording.signal
+    signal, rate_hz = recording.signal, modality.rate_hz
     try:
-        refuse_implausible_size(recording.rows, recipe.sensor, signal.units or units)
+        modality.refuse_wrong_units(recording.rows, signal)
         for label, stretch in recording.stretches():
             if (stretch.stop - stretch.start) / signal.rate_hz * rate_hz >= recipe.window_rows:
                 raw = recording.rows[stretch].astype(np.float64)
-                rows = condition(raw, signal, recipe.sensor, rate_hz, units)
+                rows = condition(raw, signal, modality)
                 yield label, rows[round(recipe.settle_s * rate_hz) :].astype(np.float32)
     except EdgeAdaptError as error:
         raise EdgeAdaptError(f"{recording.name}: {error}") from None

@@ -6,25 +6,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.encoder import Shapes, contextualise, delayed, encode
-from edgeadapt.activity.front_end import network_input
-from edgeadapt.activity.settings import ActivitySettings, CpcSettings
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.selfreplay.encoder import Shapes, contextualise, delayed, encode
+from edgeadapt.activity.settings import CpcSettings
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats, log_sum_exp
 
 
 @dataclass(frozen=True)
 class Cpc:
-    settings: ActivitySettings
+    modality: Modality
     own: CpcSettings
 
     def head_shapes(self) -> Shapes:
-        width = self.settings.network.layers[-1].width
+        width = self.modality.settings.network.layers[-1].width
         return {"predictor.matrix": (self.own.horizons, width, width), "predictor.bias": (width,)}
 
     def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
         """`candidates` numbers frames across the batch: each target, then its rivals."""
-        inputs = network_input(windows, self.settings)
-        total = self.settings.network.frames_from(len(inputs)) * len(windows)
+        inputs = self.modality.network_input(windows)
+        total = self.modality.settings.network.frames_from(len(inputs)) * len(windows)
         targets = np.arange(self.own.first_horizon * len(windows), total)[:, None]
         rivals = (targets + rng.integers(1, total, (len(targets), self.own.negatives))) % total
         has_past = targets // len(windows) >= self.own.first_horizon + np.arange(self.own.horizons)
@@ -37,7 +37,7 @@ class Cpc:
     def loss(
         self, backend: Backend, weights: Arrays, batch: Arrays, dropout: Dropout | None
     ) -> Array:
-        xp, network = backend.xp, self.settings.network
+        xp, network = backend.xp, self.modality.settings.network
         frames = encode(backend, network, weights, batch["inputs"], dropout)
         width, targets = frames.shape[2], len(frames) - self.own.first_horizon
         context = contextualise(backend, network, weights, frames)[:targets]
@@ -54,4 +54,4 @@ class Cpc:
 
     def head_floats(self, windows: int, frames: int) -> int:
         per_frame = 3 * self.own.horizons + 2 * (1 + self.own.negatives)
-        return windows * frames * self.settings.network.layers[-1].width * per_frame
+        return windows * frames * self.modality.settings.network.layers[-1].width * per_frame

@@ -1,6 +1,6 @@
-"""The eight published transformations, for SimCLR's views and the multi-task heads.
+"""Random changes to windows: the default's mild ones, and the eight published transformations.
 
-Windows are in units of their typical size. `rotation` rotates an IMU and turns a ring.
+Windows are in units of their typical size.
 """
 
 from collections.abc import Callable, Sequence
@@ -10,9 +10,9 @@ import numpy as np
 from numpy.random import Generator
 from numpy.typing import NDArray
 
-from edgeadapt.activity.augmentations import resampled, rotated_at_random
-from edgeadapt.activity.rotations import rotated
-from edgeadapt.activity.settings import ActivitySettings, Transformation
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.modalities.tilt import rotated
+from edgeadapt.activity.settings import Transformation, Variation
 from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import EdgeAdaptError
 
@@ -20,30 +20,33 @@ _WARP_KNOTS = 6
 _SEGMENTS = 4
 
 
-def turned(windows: Floats, electrodes: NDArray[Any]) -> Floats:
-    """Each window with its ring turned. The weights keep the power of unrelated channels."""
-    count = windows.shape[2]
-    offsets = np.arange(count) - np.arange(count)[:, None] - electrodes[:, None, None]
-    distances = np.abs((offsets + count / 2) % count - count / 2)
-    return windows @ np.sqrt(np.maximum(1 - distances, 0)).astype(np.float32)
+def vary(windows: Floats, variation: Variation, modality: Modality, rng: Generator) -> Floats:
+    """The default's views: a stretch of each window at another pace, strength and placement."""
+    count, rows, channels = windows.shape
+    kept = min(rows, variation.max_rows)
+    fastest = (rows - 1) / (kept - 1)
+    speeds = np.minimum(np.exp(variation.speed * rng.standard_normal(count)), fastest)
+    starts = np.floor(rng.random(count) * (fastest - speeds) * (kept - 1))
+    windows = resampled(windows, starts[:, None] + speeds[:, None] * np.arange(kept))
+    gains = np.exp(
+        variation.gain * rng.standard_normal((count, 1, 1))
+        + variation.channel_gain * rng.standard_normal((count, 1, channels))
+    ).astype(np.float32)
+    return modality.varied(windows, gains, variation, rng)
 
 
-def suited(names: Sequence[Transformation], settings: ActivitySettings) -> list[Transformation]:
+def suited(names: Sequence[Transformation], modality: Modality) -> list[Transformation]:
     """Those of the published transformations that mean something for this sensor."""
-    unsuited = set()
-    if settings.sensor != "imu":
-        unsuited |= {"channel_shuffle"} if settings.ring else {"channel_shuffle", "rotation"}
-    if settings.sensor in ("emg_envelope", "pad"):
-        unsuited.add("negation")
+    unsuited, sensor = modality.unsuited_transformations, modality.settings.sensor
     if unsuited.issuperset(names):
         raise EdgeAdaptError(
-            f"No transformation of {', '.join(names)} suits {settings.sensor}. Add one that does."
+            f"No transformation of {', '.join(names)} suits {sensor}. Add one that does."
         )
     return [name for name in names if name not in unsuited]
 
 
 def one_transformation(
-    windows: Floats, names: Sequence[Transformation], settings: ActivitySettings, rng: Generator
+    windows: Floats, names: Sequence[Transformation], modality: Modality, rng: Generator
 ) -> Floats:
     """The published SimCLR view. Negation and reversal act half the times that they are drawn."""
     views = windows.copy()
@@ -53,24 +56,24 @@ def one_transformation(
         if name in ("negation", "reversal"):
             chosen &= rng.random(len(windows)) < 0.5
         if chosen.any():
-            views[chosen] = _transformation(name, settings, marked=False)(views[chosen], rng)
+            views[chosen] = _transformation(name, modality, marked=False)(views[chosen], rng)
     return views
 
 
 def stacked_transformations(
-    windows: Floats, names: Sequence[Transformation], settings: ActivitySettings, rng: Generator
+    windows: Floats, names: Sequence[Transformation], modality: Modality, rng: Generator
 ) -> tuple[Floats, NDArray[np.bool_]]:
     """The multi-task input, and which transformations each window got: (names, windows)."""
     views = windows.copy()
     applied = rng.random((len(names), len(windows))) < 0.5
     for name, chosen in zip(names, applied, strict=True):
         if chosen.any():
-            views[chosen] = _transformation(name, settings, marked=True)(views[chosen], rng)
+            views[chosen] = _transformation(name, modality, marked=True)(views[chosen], rng)
     return views, applied
 
 
 def _transformation(
-    name: Transformation, settings: ActivitySettings, *, marked: bool
+    name: Transformation, modality: Modality, *, marked: bool
 ) -> Callable[[Floats, Generator], NDArray[Any]]:
     """`marked` makes noise and scaling strong enough for a network to detect."""
     table: dict[Transformation, Callable[[Floats, Generator], NDArray[Any]]] = {
@@ -80,7 +83,7 @@ def _transformation(
         "reversal": lambda x, _: x[:, ::-1],
         "time_warp": _time_warped,
         "segment_shuffle": _segments_shuffled,
-        "rotation": _rotated_freely if settings.sensor == "imu" else _turned_freely,
+        "rotation": modality.rotated_at_random,
         "channel_shuffle": _axes_shuffled,
     }
     return table[name]
@@ -126,13 +129,16 @@ def _segments_shuffled(windows: Floats, rng: Generator) -> Floats:
     return windows[np.arange(count)[:, None], np.argsort(places, kind="stable")]
 
 
-def _rotated_freely(windows: Floats, rng: Generator) -> Floats:
-    return rotated_at_random(windows, rng.uniform(-np.pi, np.pi, len(windows)), rng)
-
-
-def _turned_freely(windows: Floats, rng: Generator) -> Floats:
-    return turned(windows, rng.uniform(0, windows.shape[2], len(windows)))
-
-
 def _axes_shuffled(windows: Floats, rng: Generator) -> Floats:
     return rotated(windows, np.eye(3)[np.argsort(rng.random((len(windows), 3)))])
+
+
+def resampled(windows: Floats, positions: NDArray[np.float64]) -> Floats:
+    """Each window at its own fractional rows, by linear interpolation."""
+    count, rows, channels = windows.shape
+    before = np.clip(positions.astype(np.intp), 0, rows - 2)
+    shares = np.repeat((positions - before).astype(np.float32)[..., None], channels, axis=2)
+    before += rows * np.arange(count)[:, None]
+    flat = windows.reshape(-1, channels)
+    earlier = flat.take(before, axis=0)
+    return earlier + shares * (flat.take(before + 1, axis=0) - earlier)

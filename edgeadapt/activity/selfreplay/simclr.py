@@ -7,11 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.augmentations import vary
-from edgeadapt.activity.encoder import Shapes, dense, embed
-from edgeadapt.activity.front_end import network_input
-from edgeadapt.activity.settings import ActivitySettings, SimClrSettings, Variation
-from edgeadapt.activity.transformations import one_transformation, suited
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.selfreplay.augmentations import one_transformation, suited, vary
+from edgeadapt.activity.selfreplay.encoder import Shapes, dense, embed
+from edgeadapt.activity.settings import SimClrSettings, Variation
 from edgeadapt.compute.backend import (
     Array,
     Arrays,
@@ -31,12 +30,12 @@ EXCLUDED = np.float32(-1e4)
 
 @dataclass(frozen=True)
 class SimClr:
-    settings: ActivitySettings
+    modality: Modality
     own: SimClrSettings
 
     def head_shapes(self) -> Shapes:
         shapes: Shapes = {}
-        widths = [self.settings.embedding_width, *self.own.projection]
+        widths = [self.modality.settings.embedding_width, *self.own.projection]
         for index, (inputs, outputs) in enumerate(pairwise(widths)):
             shapes[f"projection.{index}.matrix"] = (inputs, outputs)
             shapes[f"projection.{index}.bias"] = (outputs,)
@@ -58,16 +57,16 @@ class SimClr:
 
     def views(self, windows: Floats, rng: np.random.Generator) -> Floats:
         if isinstance(self.own.views, Variation):
-            views = vary(windows, self.own.views, self.settings, rng)
+            views = vary(windows, self.own.views, self.modality, rng)
         else:
-            names = suited(self.own.views, self.settings)
-            views = one_transformation(windows, names, self.settings, rng)
-        return network_input(views, self.settings)
+            names = suited(self.own.views, self.modality)
+            views = one_transformation(windows, names, self.modality, rng)
+        return self.modality.network_input(views)
 
     def project(
         self, backend: Backend, weights: Arrays, inputs: Array, dropout: Dropout | None
     ) -> Array:
-        vectors = embed(backend, self.settings.network, weights, inputs, dropout)
+        vectors = embed(backend, self.modality.settings.network, weights, inputs, dropout)
         for index in range(len(self.own.projection)):
             inputs = relu(vectors) if index else vectors
             vectors = dense(backend, weights, f"projection.{index}", inputs)

@@ -1,17 +1,49 @@
-"""ReplaySSL (equations 4 and 5), which is also MetaSSL's inner loop."""
+"""ReplaySSL (equations 4 and 5), which is also MetaSSL's inner loop, on any of the objectives."""
 
 from math import prod
+from typing import Any, Protocol
 
-from edgeadapt.activity.objectives import Objective
-from edgeadapt.activity.objectives.simclr import QUEUE
-from edgeadapt.activity.settings import ActivitySettings, Replay
-from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.selfreplay.cpc import Cpc
+from edgeadapt.activity.selfreplay.encoder import Shapes
+from edgeadapt.activity.selfreplay.multitask import MultiTask
+from edgeadapt.activity.selfreplay.simclr import QUEUE, SimClr
+from edgeadapt.activity.settings import ActivitySettings, CpcSettings, Replay, SimClrSettings
+from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats
+from edgeadapt.compute.cancellation import stop_if_cancelled
 
 _BYTES_PER_FLOAT = 4
 # Arrays of a layer's output size that one gradient holds at once.
 _COPIES_PER_LAYER = 3
 _COPIES_PER_CONTEXT_LAYER = 8
 _COPIES_OF_THE_WEIGHTS = 5
+
+
+class Objective(Protocol):
+    def head_shapes(self) -> Shapes:
+        """The weights that it needs besides the encoder's."""
+
+    def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+        """Everything random but dropout, drawn once. `inputs` is what the encoder reads."""
+
+    def loss(
+        self, backend: Backend, weights: Arrays, batch: Arrays, dropout: Dropout | None
+    ) -> Array: ...
+
+    def head_floats(self, windows: int, frames: int) -> int:
+        """Roughly how many numbers one gradient holds at once, beyond the encoder's."""
+
+
+def objective_for(modality: Modality) -> Objective:
+    chosen = modality.settings.objective
+    if isinstance(chosen, SimClrSettings):
+        return SimClr(modality, chosen)
+    if isinstance(chosen, CpcSettings):
+        return Cpc(modality, chosen)
+    return MultiTask(modality, chosen)
 
 
 def replay_steps(
@@ -30,6 +62,7 @@ def replay_steps(
         return objective.loss(backend, {**learning, **fixed}, batch, dropout)
 
     for _ in range(replay.steps):
+        stop_if_cancelled()
         _, gradients = backend.value_and_gradient(loss, learning)
         learning = {
             name: learning[name] - replay.learning_rate * gradients[name] for name in learning

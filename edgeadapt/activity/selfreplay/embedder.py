@@ -6,19 +6,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.encoder import Shapes, embed, encoder_shapes
-from edgeadapt.activity.front_end import network_input
-from edgeadapt.activity.objectives import objective_for
-from edgeadapt.activity.replay import replay_bytes, replay_steps
-from edgeadapt.activity.settings import (
-    ActivitySettings,
-    CpcSettings,
-    SimClrSettings,
-    Variation,
-    read_activity_settings,
-    unusable_model,
-)
-from edgeadapt.activity.windowing import in_batches
+from edgeadapt.activity.modalities import modality_for
+from edgeadapt.activity.modalities.modality import Modality
+from edgeadapt.activity.selfreplay.encoder import Shapes, embed, encoder_shapes
+from edgeadapt.activity.selfreplay.replay import objective_for, replay_bytes, replay_steps
+from edgeadapt.activity.settings import CpcSettings, SimClrSettings, Variation, unusable_model
+from edgeadapt.activity.windows import in_batches
 from edgeadapt.compute.backend import Arrays, Floats
 from edgeadapt.compute.memory import available_bytes
 from edgeadapt.compute.numpy_backend import NumpyBackend
@@ -39,13 +32,13 @@ class Embedder:
 
     def __init__(self, model: ModelFile) -> None:
         self._model = model
-        self._settings = read_activity_settings(model)
-        self._objective = objective_for(self._settings)
+        self._modality = modality_for(model)
+        self._settings, self._objective = self._modality.settings, objective_for(self._modality)
         self.adapted_weights: Arrays = {}
         """Those that a replay changed."""
-        if not spans_a_window(self._settings):
+        if not spans_a_window(self._modality):
             raise unusable_model(model, "its window is too short for its network")
-        for name, shape in weight_shapes(self._settings).items():
+        for name, shape in weight_shapes(self._modality).items():
             weight = model.weights.get(name)
             if weight is None or weight.shape != shape or weight.dtype != np.float32:
                 raise unusable_model(model, f"the weights {name!r} do not fit its settings")
@@ -59,7 +52,7 @@ class Embedder:
         """(windows, features). A window's last digits may depend on how many come with it."""
         weights, embeddings = {**self._model.weights, **self.adapted_weights}, []
         for batch in in_batches(windows):
-            inputs = network_input(self._scaled(batch, gain), self._settings)
+            inputs = self._modality.network_input(self._scaled(batch, gain))
             embeddings.append(embed(_BACKEND, self._settings.network, weights, inputs, None))
         return np.concatenate(embeddings)
 
@@ -93,18 +86,20 @@ class Embedder:
             )
 
 
-def spans_a_window(settings: ActivitySettings) -> bool:
+def spans_a_window(modality: Modality) -> bool:
     """Whether a window leaves the network as many frames as its objective needs."""
+    settings = modality.settings
     objective, rows, frames_needed = settings.objective, settings.window_rows, 1
     if isinstance(objective, SimClrSettings) and isinstance(objective.views, Variation):
         rows = min(rows, objective.views.max_rows)
     if isinstance(objective, CpcSettings):
         frames_needed += objective.first_horizon
-    inputs = network_input(np.ones((1, rows, settings.channel_count), np.float32), settings)
+    inputs = modality.network_input(np.ones((1, rows, settings.channel_count), np.float32))
     return settings.network.frames_from(len(inputs)) >= frames_needed
 
 
-def weight_shapes(settings: ActivitySettings) -> Shapes:
+def weight_shapes(modality: Modality) -> Shapes:
     """Every weight of a model with these settings, the objective's included."""
-    inputs = network_input(np.ones((1, 2, settings.channel_count), np.float32), settings)
-    return encoder_shapes(settings.network, inputs.shape[2]) | objective_for(settings).head_shapes()
+    settings = modality.settings
+    inputs = modality.network_input(np.ones((1, 2, settings.channel_count), np.float32))
+    return encoder_shapes(settings.network, inputs.shape[2]) | objective_for(modality).head_shapes()
