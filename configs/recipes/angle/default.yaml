@@ -1,4 +1,5 @@
 # Compact and causal. It trains through the calibration step, on wearings simulated from yours.
+method: dense
 network:
   taps_s: [0.36, 0.22, 0.13, 0.07, 0.03, 0]  # the window; each tap has a regressor
   input_width: 64

@@ -1,5 +1,6 @@
 # The published method, with the settings of the authors' code. It is slow, and its estimates are
 # 0.1 s late. For the paper's ablations, copy this file and change a line marked "switch".
+method: discrepancy
 network:
   taps_s: [0.18, 0.16, 0.14, 0.12, 0.10, 0.08, 0.06, 0.04, 0.02, 0]  # ten rows at 50 Hz
   low_pass_hz: 3
