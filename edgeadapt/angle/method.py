@@ -5,14 +5,14 @@ It takes readings to rise as the joint bends, so callers multiply them by the ch
 Windows are (taps, channels, count), as `windows.py` cuts them.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.settings import AngleSettings, Design, read_angle_settings
+from edgeadapt.angle.settings import Design, Uncertainty, read_angle_settings
 from edgeadapt.compute.backend import Floats
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.tracking.samples import Rows
@@ -108,8 +108,10 @@ def as_inputs(scaled: Rows) -> tuple[Floats, Floats]:
 class Method(Protocol):
     """A model's networks, bound to a number of channels and a sample rate."""
 
-    settings: AngleSettings
     rate_hz: float
+    taps_s: Sequence[float]
+    typical_span: float
+    uncertainty: Uncertainty
     tap_weights: Rows
     signs: Rows
     """-1 for each channel whose readings fell on bending in training, and otherwise 1."""
@@ -129,9 +131,6 @@ class Method(Protocol):
         Each tap's position in the range, oldest first, then the log of the newest one's expected
         error in degrees.
         """
-
-    def features(self, fit: Fit, inputs: Floats, present: Floats) -> Floats:
-        """(units, count): the last hidden layer, of which `regress` is a linear function."""
 
 
 def load_method(model: ModelFile, channels: int, rate_hz: float) -> Method:

@@ -6,6 +6,7 @@ The count of windows is always the last axis. Equations are numbered as in the p
 `discrepancy/lstm.py` cites.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
 
@@ -62,18 +63,14 @@ class Network:
             | self.scaling.shapes(channels)
         )
 
-    def features(
-        self, xp: Any, weights: Arrays, inputs: Array, present: Array, context: Array
-    ) -> Array:
-        first_width = self.design.network.input_width
-        encoded = self.body.encode(xp, weights, inputs, present, context[:first_width])
-        return relu(dense(weights, "head", encoded) + context[first_width:])
-
     def regress(
         self, xp: Any, weights: Arrays, inputs: Array, present: Array, context: Array
     ) -> Array:
         """The last tap's is the main regressor, and the others auxiliary (equations 4 and 5)."""
-        return dense(weights, "regressors", self.features(xp, weights, inputs, present, context))
+        first_width = self.design.network.input_width
+        encoded = self.body.encode(xp, weights, inputs, present, context[:first_width])
+        head = relu(dense(weights, "head", encoded) + context[first_width:])
+        return dense(weights, "regressors", head)
 
 
 class Pretrained:
@@ -88,6 +85,8 @@ class Pretrained:
         rate_hz: float,
     ) -> None:
         self.settings, self.network, self.rate_hz = settings, network, rate_hz
+        self.taps_s: Sequence[float] = settings.network.taps_s
+        self.typical_span, self.uncertainty = settings.typical_span, settings.uncertainty
         self.tap_weights = tap_weights(settings.network, rate_hz)
         self.weights: dict[str, Floats] = {}
         for name, shape in network.shapes(channels).items():
@@ -102,7 +101,7 @@ class Pretrained:
 
     def fit(self, bends: Bends) -> Fit:
         scaling = self.network.scaling
-        return scaling.fit(self.weights, bends, self.rate_hz, self.settings.typical_span)
+        return scaling.fit(self.weights, bends, self.rate_hz, self.typical_span)
 
     def with_range(self, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit:
         return self.network.scaling.with_range(self.weights, fit, range_deg, error_deg)
@@ -116,9 +115,6 @@ class Pretrained:
 
     def regress(self, fit: Fit, inputs: Floats, present: Floats) -> Floats:
         return self.network.regress(np, self.weights, inputs, present, fit.context)
-
-    def features(self, fit: Fit, inputs: Floats, present: Floats) -> Floats:
-        return self.network.features(np, self.weights, inputs, present, fit.context)
 
 
 def stored_name(channels: int, name: str) -> str:

@@ -117,8 +117,10 @@ class AngleSettings(Design):
     trained_range_deg: tuple[float, float]
     falling_channels: list[str] = Field(default_factory=list)
     """Those whose readings fall as the joint bends."""
-    trained_on: list[str] = Field(default_factory=list)
-    """A fingerprint of each recording, so that `evaluate` can tell when it scores one of them."""
+    trained_on: list[Annotated[str, Field(pattern="^[0-9a-f]{1,16}$")]] = Field(
+        default_factory=list
+    )
+    """Hashes of its recordings, so that `evaluate` can tell when it scores one of them."""
     typical_span: float = Field(gt=0)
     """How far the strongest channel moves in training. Limits on readings are shares of it."""
 

@@ -1,28 +1,47 @@
-"""`edgeadapt evaluate angle`: score a model on labelled files, or a recipe on the protocols."""
+"""`edgeadapt evaluate angle`: score a model on labelled files, or a recipe on held-out ones."""
 
-import json
+import re
+from collections.abc import Iterable
+from dataclasses import replace
+from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from edgeadapt.cli import options
-from edgeadapt.cli.workstation.train_angle import CONVENTION_HELP, LABEL_HELP, Convention
+from edgeadapt.cli.workstation.train_angle import (
+    CONVENTION_HELP,
+    LABEL_HELP,
+    RECIPE_HELP,
+    Convention,
+    check_output,
+    read_to_train,
+    warn_of_lag,
+)
 from edgeadapt.errors import EdgeAdaptError
 
 if TYPE_CHECKING:
-    from edgeadapt.evaluation.angle.scoring import Score
+    from edgeadapt.evaluation.angle.folds import Bench
+    from edgeadapt.formats.model_file import ModelFile
+    from edgeadapt.training.angle.recordings import Recording
 
-REPORT_VERSION = 1
-_OWN, _NAMED = "A model on your recordings", "A recipe on the public recordings"
-_COLUMNS = {
-    "Error": ("error_deg", "{:.2f}°"),
-    "Peak error": ("peak_error_deg", "{:.1f}°"),
-    "Peak slope": ("peak_slope", "{:.2f}"),
-    "Uncertainty": ("uncertainty_deg", "±{:.0f}°"),
-    "Within it": ("covered", "{:.0%}"),
-    "Empty": ("empty", "{:.1%}"),
-}
+_FILES, _RETRAINED = "Your recordings", "Retraining a recipe for each fold"
+
+
+class HoldOut(StrEnum):
+    FOLDER = "folder"
+    PREFIX = "prefix"
+    FILE = "file"
+
+    def wearer_of(self, path: Path) -> str:
+        if self is HoldOut.PREFIX:
+            return re.split(r"[-_ .]", path.name)[0].casefold()
+        return str(path.resolve().parent if self is HoldOut.FOLDER else path.resolve())
+
+
+def _option(panel: str, help: str, *names: str, **others: Any) -> Any:
+    return typer.Option(*names, help=help, rich_help_panel=panel, **others)
 
 
 def evaluate(
@@ -31,86 +50,126 @@ def evaluate(
     ] = None,
     channels: options.Channels = None,
     model: Annotated[
-        str, typer.Option(help="A model file, or a shipped name.", rich_help_panel=_OWN)
-    ] = "elbow",
+        str | None, _option(_FILES, "A model file, or a shipped name.", show_default="elbow")
+    ] = None,
     label: Annotated[
-        str, typer.Option(metavar="COLUMN", help=LABEL_HELP, rich_help_panel=_OWN)
-    ] = "angle",
+        str | None, _option(_FILES, LABEL_HELP, show_default="reference_deg, or angle")
+    ] = None,
     convention: Annotated[
-        Convention | None,
-        typer.Option(case_sensitive=False, help=CONVENTION_HELP, rich_help_panel=_OWN),
+        Convention | None, _option(_FILES, CONVENTION_HELP, case_sensitive=False)
+    ] = None,
+    joint: Annotated[
+        str | None, _option(_FILES, "elbow or knee.", show_default="the model's")
     ] = None,
     rate_hz: options.Rate = None,
     flexion_range: options.Range = None,
     calibration_rows: Annotated[
-        int | None,
-        typer.Option(
-            min=1, help="Calibrate on this many rows, and score the rest.", rich_help_panel=_OWN
+        int | None, _option(_FILES, "Calibrate on this many rows, and score the rest.", min=1)
+    ] = None,
+    hold_out: Annotated[
+        HoldOut | None,
+        _option(
+            _RETRAINED,
+            "Score each wearer of your files with a model trained on the others. A wearer is a "
+            "folder, a prefix of file names (ann_1.csv, ann_2.csv), or a single file.",
+            case_sensitive=False,
         ),
     ] = None,
     protocol: Annotated[
         str | None,
-        typer.Option(
+        _option(
+            _RETRAINED,
+            "On the public recordings: displaced, limited, sports, live, new-wearer, measured, "
+            "remembered, knee and others, or all.",
             metavar="A,B",
-            help="displaced, limited or new-wearer, each also with -range or -poses; unhurried; "
-            "sports; live; new-wearer-limited; or all.",
-            rich_help_panel=_NAMED,
         ),
     ] = None,
     data: Annotated[
         Path | None,
-        typer.Option(
-            envvar="EDGEADAPT_DATA", help="The folder that holds elbow/.", rich_help_panel=_NAMED
-        ),
+        _option(_RETRAINED, "The folder that holds elbow/ and knee/.", envvar="EDGEADAPT_DATA"),
     ] = None,
     recipe: Annotated[
-        str | None,
-        typer.Option(help="A recipe file, `default` or `paper`.", rich_help_panel=_NAMED),
+        str | None, _option(_RETRAINED, RECIPE_HELP, show_default="the joint's")
     ] = None,
+    folds: Annotated[int | None, _option(_RETRAINED, "Only the first few folds.", min=1)] = None,
+    seed: Annotated[int, _option(_RETRAINED, "Of training.", min=0, max=2**32)] = 0,
     cache: Annotated[
         Path | None,
-        typer.Option(
+        _option(
+            _RETRAINED,
+            "A folder that keeps the folds' models for later runs.",
             envvar="EDGEADAPT_FOLDS",
             exists=True,
             file_okay=False,
-            help="A folder that keeps the folds' models.",
-            rich_help_panel=_NAMED,
         ),
     ] = None,
-    folds: Annotated[
-        int | None, typer.Option(min=1, help="Only the first few folds.", rich_help_panel=_NAMED)
-    ] = None,
-    seed: Annotated[int, typer.Option(min=0, max=2**32, rich_help_panel=_NAMED)] = 0,
     json_path: Annotated[
         Path | None, typer.Option("--json", help="Write every figure here.")
     ] = None,
     plot: Annotated[Path | None, typer.Option(help="Draw estimate against truth here.")] = None,
 ) -> None:
-    """Score angles against the truth. Calibration never sees the labels."""
+    """Score angles against the truth. Calibration never sees the labels that are scored."""
+    from edgeadapt.evaluation.angle import report
+    from edgeadapt.evaluation.angle.folds import Bench, without_each_wearer
+    from edgeadapt.evaluation.angle.scoring import score_recording, summarise
+    from edgeadapt.formats.model_file import read_model
+    from edgeadapt.training.angle.recipe import read_recipe
+
     if bool(files) == bool(protocol):
         raise EdgeAdaptError("Give either labelled files or --protocol.")
-    _check_outputs(json_path, plot, files or [])
-    names = options.split_names(channels)
-    if files:
-        _refuse_unused(folds=folds, recipe=recipe, seed=seed, used_with="--protocol")
-        range_deg = options.parse_range(flexion_range)
-        groups = {
-            model: _score_files(
-                files, model, names, rate_hz, label, convention, range_deg, calibration_rows
-            )
-        }
-    else:
+    for path in filter(None, (json_path, plot)):
+        check_output(path, files or [])
+    if plot:
+        report.check_plot_path(plot)
+    bench = Bench(
+        data or Path(),
+        read_recipe(recipe) if recipe else None,
+        max_folds=folds,
+        seed=seed,
+        cache=cache,
+    )
+    if not files:
         _refuse_unused(
-            model=model != "elbow",
+            "labelled files; a protocol trains its own models",
+            model=model,
+            label=label,
+            convention=convention,
+            joint=joint,
             rate=rate_hz,
             range=flexion_range,
             calibration_rows=calibration_rows,
-            used_with="labelled files; a protocol trains its own models",
+            hold_out=hold_out,
         )
-        groups = _score_protocols(
-            options.split_names(protocol), data, recipe, names, folds, seed, cache
+        results = _run_protocols(options.split_names(protocol), bench, channels, data)
+    else:
+        label, range_deg = label or _usual_label(files[0]), options.parse_range(flexion_range)
+        pairs: Iterable[tuple[ModelFile, Recording]]
+        if hold_out:
+            _refuse_unused("a model that you have; --hold-out trains its own models", model=model)
+            read = read_to_train(files, channels, label, convention, rate_hz, None, joint)
+            named = _named_apart(read, files)
+            by_wearer = [
+                replace(each, wearer=hold_out.wearer_of(path))
+                for each, path in zip(named, files, strict=True)
+            ]
+            pairs = bench.held_out(without_each_wearer(by_wearer))
+        else:
+            _refuse_unused("--hold-out or --protocol", folds=folds, recipe=recipe, seed=seed)
+            given = read_model(model or "elbow")
+            read = _read_to_score(files, given, channels, label, convention, rate_hz, joint)
+            pairs = [(given, each) for each in _named_apart(read, files)]
+        scores = _gathered(
+            score_recording(*pair, calibration_rows=calibration_rows, range_deg=range_deg)
+            for pair in pairs
         )
-    _report(groups, json_path, plot, by_recording=bool(files))
+        results = {
+            "held out" if hold_out else model or "elbow": report.Result(scores, summarise(scores))
+        }
+    report.print_results(results, by_recording=bool(files))
+    if json_path:
+        report.write_json(results, json_path)
+    if plot:
+        report.plot_scores(results, plot)
 
 
 def _refuse_unused(used_with: str, **given: object) -> None:
@@ -119,130 +178,87 @@ def _refuse_unused(used_with: str, **given: object) -> None:
             raise EdgeAdaptError(f"--{name.replace('_', '-')} goes with {used_with}. Leave it out.")
 
 
-def _check_outputs(json_path: Path | None, plot: Path | None, files: list[Path]) -> None:
-    for path in filter(None, (json_path, plot)):
-        if path.is_dir() or not path.parent.is_dir() or path.resolve() in map(Path.resolve, files):
-            raise EdgeAdaptError(f"Cannot write {path}. Name a new file in a folder.")
-    if plot:
-        from edgeadapt.evaluation.angle.plot import check_plot_path
+def _usual_label(path: Path) -> str:
+    from edgeadapt.formats.table import find_columns
+    from edgeadapt.training.angle.recordings import REFERENCE_COLUMN
 
-        check_plot_path(plot)
+    return find_columns(path, [[REFERENCE_COLUMN], ["angle"]])[0]
 
 
-def _score_files(
+def _named_apart(recordings: list["Recording"], files: list[Path]) -> list["Recording"]:
+    if len({each.name for each in recordings}) == len(recordings):
+        return recordings
+    return [replace(each, name=str(path)) for each, path in zip(recordings, files, strict=True)]
+
+
+def _read_to_score(
     files: list[Path],
-    model_name: str,
-    channels: list[str],
-    rate_hz: float | None,
+    model: "ModelFile",
+    channels: str | None,
     label: str,
     convention: Convention | None,
-    range_deg: tuple[float, float] | None,
-    calibration_rows: int | None,
-) -> list["Score"]:
+    rate_hz: float | None,
+    joint: str | None,
+) -> list["Recording"]:
+    from edgeadapt.angle.joints import joint_named
     from edgeadapt.angle.settings import read_angle_settings
     from edgeadapt.cli.table_signal import table_signal
-    from edgeadapt.evaluation.angle.scoring import score_recording
-    from edgeadapt.formats.model_file import read_model
-    from edgeadapt.training.angle.recordings import read_recording
+    from edgeadapt.training.angle.recordings import (
+        is_reference,
+        read_recording,
+        refuse_mirrored_model,
+        was_trained_on,
+    )
 
-    model = read_model(model_name)
-    trained_with = read_angle_settings(model).label_convention
-    if convention is None:
-        typer.echo(f"Reading {label} as {trained_with} angles; --convention changes it.", err=True)
-    scores = []
+    settings, read_as = read_angle_settings(model), convention
+    if not is_reference(label):
+        refuse_mirrored_model(model.name, settings)
+        if not read_as:
+            read_as = settings.label_convention
+            typer.echo(f"Reading {label} as {read_as} angles; --convention changes it.", err=True)
+    recordings = []
     for path in files:
-        signal = table_signal(path, model, channels, rate_hz, None)
-        read = read_recording(path, signal, label, convention.value if convention else trained_with)
-        scores.append(
-            score_recording(model, read, calibration_rows=calibration_rows, range_deg=range_deg)
-        )
-    return scores
+        signal = table_signal(path, model, options.split_names(channels), rate_hz, None)
+        signal = replace(signal, joint=joint_named(joint or settings.joint).name)
+        recordings.append(read_recording(path, signal, label, read_as))
+        if was_trained_on(model, recordings[-1]):
+            typer.echo(
+                f"Warning: {model.name} was trained on {path}, so its score is too good. Score "
+                "other wearings, or use --hold-out.",
+                err=True,
+            )
+    warn_of_lag(recordings)
+    return recordings
 
 
-def _score_protocols(
-    names: list[str],
-    data: Path | None,
-    recipe: str | None,
-    channels: list[str],
-    folds: int | None,
-    seed: int,
-    cache: Path | None,
-) -> dict[str, list["Score"]]:
-    import rich.console
-
-    from edgeadapt.evaluation.angle.folds import Bench
+def _run_protocols(
+    names: list[str], bench: "Bench", channels: str | None, data: Path | None
+) -> dict[str, Any]:
     from edgeadapt.evaluation.angle.protocols import PROTOCOLS
-    from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
-    from edgeadapt.training.angle.recipe import read_recipe
+    from edgeadapt.evaluation.angle.report import Result
+    from edgeadapt.training.angle.public_set import SIX_CHANNELS
 
-    names, channels = ([name.casefold() for name in each] for each in (names, channels))
-    groups: dict[str, list[Score]] = {name: [] for name in (PROTOCOLS if "all" in names else names)}
-    if not groups or groups.keys() - PROTOCOLS.keys():
+    names = [name.casefold() for name in names]
+    if "all" in names:
+        names = list(PROTOCOLS)
+    if not names or set(names) - PROTOCOLS.keys():
         raise EdgeAdaptError(f"--protocol takes any of {', '.join(PROTOCOLS)}, or all.")
-    if len(set(channels) & set(SIX_CHANNELS)) < len(channels):
-        raise EdgeAdaptError(f"--channels takes any of {', '.join(SIX_CHANNELS)}, once each.")
+    if chosen := [name.casefold() for name in options.split_names(channels)]:
+        if len(set(chosen) & set(SIX_CHANNELS)) < len(chosen):
+            raise EdgeAdaptError(f"--channels takes any of {', '.join(SIX_CHANNELS)}, once each.")
+        bench = replace(bench, channels=chosen)
     if data is None:
         raise EdgeAdaptError("Give --data, the folder that holds elbow/, or set EDGEADAPT_DATA.")
-    chosen = read_recipe(recipe) if recipe else None
-    bench = Bench(data, chosen, channels or TWO_CHANNELS, folds, seed, cache)
-    with rich.console.Console(stderr=True).status("Training") as status:
-        for name, scores in groups.items():
-            for score in PROTOCOLS[name].run(bench):
-                scores.append(score)
-                status.update(f"{name}: {len(scores)} scored")
-    return groups
+    scores = {name: _gathered(PROTOCOLS[name].run(bench)) for name in dict.fromkeys(names)}
+    return {name: Result(each, PROTOCOLS[name].summarise(each)) for name, each in scores.items()}
 
 
-def _report(
-    groups: dict[str, list["Score"]],
-    json_path: Path | None,
-    plot: Path | None,
-    *,
-    by_recording: bool,
-) -> None:
-    from edgeadapt.evaluation.angle.protocols import PROTOCOLS
-    from edgeadapt.evaluation.angle.scoring import summarise
-    from edgeadapt.formats.atomic import replacing
-
-    summaries = {
-        name: (summarise if by_recording else PROTOCOLS[name].summarise)(scores)
-        for name, scores in groups.items()
-    }
-    for name in [name for name, summary in summaries.items() if "error_deg" not in summary]:
-        typer.echo(f"{name}: {json.dumps(summaries[name], indent=1)}")
-        del groups[name]
-    rows = [(name, summaries[name]) for name in groups]
-    if by_recording:
-        [summary] = summaries.values()
-        rows = [*((each["name"], each) for each in summary["recordings"]), ("Mean", summary)]
-    _print_table(rows)
-    for group, scores in groups.items():
-        for refusal in dict.fromkeys(filter(None, (score.refusal for score in scores))):
-            names = dict.fromkeys(score.name for score in scores if score.refusal == refusal)
-            typer.echo(f"{group}: {', '.join(names)}: refused, so scored as a constant. {refusal}")
-    if json_path:
-        with replacing(json_path) as draft:
-            draft.write_text(
-                json.dumps({"version": REPORT_VERSION, "results": summaries}, indent=1)
-            )
-    if plot:
-        from edgeadapt.evaluation.angle.plot import plot_scores
-
-        titled = [(f"{name}, {each.name}", each) for name in groups for each in groups[name]]
-        plot_scores(titled, plot)
-
-
-def _print_table(rows: list[tuple[str, dict[str, Any]]]) -> None:
+def _gathered(scores: Iterable[Any]) -> list[Any]:
     import rich.console
-    import rich.table
 
-    table = rich.table.Table(rich.table.Column(overflow="fold"), box=None, padding=(0, 1, 0, 0))
-    for heading in _COLUMNS:
-        table.add_column(heading, justify="right")
-    for name, figures in rows:
-        cells = (
-            "" if figures.get(key) is None else form.format(figures[key])
-            for key, form in _COLUMNS.values()
-        )
-        table.add_row(name, *cells)
-    rich.console.Console(markup=False, highlight=False).print(table)
+    gathered = []
+    with rich.console.Console(stderr=True).status("Scoring") as status:
+        for score in scores:
+            gathered.append(score)
+            status.update(f"{len(gathered)} scored")
+    return gathered

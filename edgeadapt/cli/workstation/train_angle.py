@@ -1,22 +1,20 @@
 """`edgeadapt train angle`: pre-train an angle model."""
 
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
 from edgeadapt.cli import options
 from edgeadapt.errors import EdgeAdaptError
 
+if TYPE_CHECKING:
+    from edgeadapt.training.angle.recordings import Recording
 
-class Convention(StrEnum):
-    INTERIOR = "interior"
-    FLEXION = "flexion"
-
-
+Convention = Literal["interior", "flexion"]
 LABEL_HELP = "The column of true angles, in degrees."
-CONVENTION_HELP = "What a straight arm is in that column: 180 (interior) or 0 (flexion)."
+CONVENTION_HELP = "What a straight limb is in that column: 180 (interior) or 0 (flexion)."
+RECIPE_HELP = "A recipe file, or `default`, `knee`, `lstm` or `paper`."
 
 
 def train(
@@ -24,12 +22,19 @@ def train(
     channels: Annotated[
         str, typer.Option(metavar="A,B", help="The columns of readings, by name or number.")
     ],
-    label: Annotated[str, typer.Option(metavar="COLUMN", help=LABEL_HELP)],
-    convention: Annotated[Convention, typer.Option(case_sensitive=False, help=CONVENTION_HELP)],
-    rate_hz: Annotated[float, typer.Option("--rate", metavar="HZ", help="Rows a second.")],
     out: Annotated[Path, typer.Option(help="The model file to write.")],
-    units: Annotated[str, typer.Option(help="Of the readings.")] = "counts",
-    recipe: Annotated[str, typer.Option(help="A recipe file, `default` or `paper`.")] = "default",
+    label: Annotated[str, typer.Option(metavar="COLUMN", help=LABEL_HELP)] = "reference_deg",
+    convention: Annotated[
+        Convention | None, typer.Option(case_sensitive=False, help=CONVENTION_HELP)
+    ] = None,
+    rate_hz: options.Rate = None,
+    units: Annotated[
+        str | None, typer.Option(help="Of the readings.", show_default="the file's, or counts")
+    ] = None,
+    joint: Annotated[str, typer.Option(help="elbow or knee.")] = "elbow",
+    recipe: Annotated[
+        str | None, typer.Option(help=RECIPE_HELP, show_default="the joint's")
+    ] = None,
     seed: Annotated[int, typer.Option(min=0, max=2**32)] = 0,
 ) -> None:
     """Train an angle model on recordings that hold the true angle."""
@@ -37,41 +42,86 @@ def train(
     import rich.progress
 
     from edgeadapt.formats.model_file import write_model
-    from edgeadapt.formats.table import find_columns
-    from edgeadapt.tracking.samples import Signal
-    from edgeadapt.training.angle.pretraining import train_model
-    from edgeadapt.training.angle.recipe import read_recipe
-    from edgeadapt.training.angle.recordings import read_recording, refuse_mirrored
+    from edgeadapt.training.angle.recipe import read_recipe, recipe_for
 
-    if out.is_dir() or not out.parent.is_dir() or out.resolve() in map(Path.resolve, files):
-        raise EdgeAdaptError(f"Cannot write the model to {out}. Name a new file in a folder.")
-    if not options.split_names(channels):
-        raise EdgeAdaptError("--channels names no column. Give them as r1,r6.")
-    chosen = read_recipe(recipe)
+    check_output(out, files)
+    chosen = read_recipe(recipe) if recipe else recipe_for(joint)
     if chosen.tune != "affine":
         raise EdgeAdaptError(
             f"`tune: {chosen.tune}` cannot run on a device. Use it with `edgeadapt evaluate angle`."
         )
-    names = tuple(find_columns(files[0], [options.split_names(channels)]))
-    signal = Signal(names, rate_hz, units)
-    recordings = [read_recording(path, signal, label, convention.value) for path in files]
-    refuse_mirrored(recordings, convention.value)
+    recordings = read_to_train(files, channels, label, convention, rate_hz, units, joint)
+
+    from edgeadapt.training.angle.pretraining import train_model  # Loads torch: seconds.
 
     with rich.progress.Progress(console=rich.console.Console(stderr=True), transient=True) as bar:
         task = bar.add_task("Training")
         model = train_model(
             recordings,
-            [names],
+            [recordings[0].signal.channels],
             chosen,
             seed,
-            convention=convention.value,
+            convention=convention or "flexion",
             report=lambda stage, done, steps: bar.update(
                 task, description=stage, completed=done, total=steps
             ),
         )
     write_model(out, model)
-    low_deg, high_deg = model.header.settings["trained_range_deg"]
+    settings = model.header.settings
+    low_deg, high_deg = settings["trained_range_deg"]
     typer.echo(
         f"Wrote {out}: from {sum(len(each.rows) for each in recordings):,} rows, with "
-        f"flexion from {low_deg:.0f} to {high_deg:.0f} degrees."
+        f"{settings['joint']} flexion from {low_deg:.0f} to {high_deg:.0f} degrees."
     )
+    if falling := settings["falling_channels"]:
+        typer.echo(f"Readings fall as the joint bends in {', '.join(falling)}. The model knows.")
+
+
+def check_output(path: Path, inputs: list[Path]) -> None:
+    if path.is_dir() or not path.parent.is_dir() or path.resolve() in map(Path.resolve, inputs):
+        raise EdgeAdaptError(f"Cannot write {path}. Name a new file in a folder.")
+
+
+def read_to_train(
+    files: list[Path],
+    channels: str | None,
+    label: str,
+    convention: Convention | None,
+    rate_hz: float | None,
+    units: str | None,
+    joint: str | None,
+) -> list["Recording"]:
+    from edgeadapt.angle.joints import joint_named
+    from edgeadapt.formats.table import find_columns, stated_signal
+    from edgeadapt.tracking.samples import Signal
+    from edgeadapt.training.angle.recordings import read_recording, refuse_mirrored_labels
+
+    if not options.split_names(channels):
+        raise EdgeAdaptError("--channels names no column. Give them as r1,r6.")
+    names = tuple(find_columns(files[0], [options.split_names(channels)]))
+    recordings = []
+    for path in files:
+        stated = stated_signal(path)
+        if rate_hz is None and "rate_hz" not in stated:
+            raise EdgeAdaptError(f"{path} does not state its sample rate. Give --rate.")
+        signal = Signal(
+            names,
+            stated["rate_hz"] if rate_hz is None else rate_hz,
+            units or stated.get("units", "counts"),
+            joint=joint_named(joint).name,
+        )
+        recordings.append(read_recording(path, signal, label, convention))
+    if len(all_units := {str(each.signal.units) for each in recordings}) > 1:
+        raise EdgeAdaptError(
+            f"The files are in {' and '.join(sorted(all_units))}. Train on one kind of sensor."
+        )
+    refuse_mirrored_labels(recordings, label, convention)
+    warn_of_lag(recordings)
+    return recordings
+
+
+def warn_of_lag(recordings: list["Recording"]) -> None:
+    from edgeadapt.training.angle.recordings import lag_warning
+
+    for warning in filter(None, map(lag_warning, recordings)):
+        typer.echo(f"Warning: {warning}", err=True)

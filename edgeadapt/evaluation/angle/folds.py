@@ -49,6 +49,16 @@ class Bench:
             )
             yield fold, self.model(fold.trained)
 
+    def held_out(self, folds: Sequence[Fold]) -> Iterator[tuple[ModelFile, Recording]]:
+        """Each recording that is to be scored, with its fold's model."""
+        if len(folds) < 2:
+            raise EdgeAdaptError(
+                "The files are all of one wearer. Give more, or hold out each file."
+            )
+        for fold in folds[: self.max_folds]:
+            model = self.model(fold.trained)
+            yield from ((model, each) for each in fold.scored)
+
     def recipe_of(self, recordings: Sequence[Recording]) -> Recipe:
         return self.recipe or recipe_for(recordings[0].signal.joint)
 

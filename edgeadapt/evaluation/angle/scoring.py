@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from edgeadapt.angle.estimator import AngleEstimator
-from edgeadapt.angle.settings import read_angle_settings
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.evaluation.angle.derived import held_still
 from edgeadapt.formats.model_file import ModelFile
@@ -19,6 +18,7 @@ FIRST_SCORED_ROW = 9
 FALLBACK_FLEXION_DEG = 75.0
 """Stands in for a missing estimate, so that refusing never improves a score for free."""
 PEAK_PERCENTILE = 98
+_AGREEMENT_DEVIATIONS = 1.96
 
 Estimate = Callable[[AngleEstimator, Recording, slice, Request], Estimates]
 """Calibrates on a slice of a recording, and estimates all of it."""
@@ -46,6 +46,7 @@ class Score:
         return {
             "name": self.name,
             "error_deg": float(errors_deg.mean()),
+            **_agreement((estimated_deg - true_deg).mean(), (errors_deg**2).mean()),
             "true_peak_deg": true_peak,
             "peak_deg": peak,
             "peak_error_deg": abs(peak - true_peak),
@@ -57,7 +58,11 @@ class Score:
 
 
 def estimate_as_served(
-    estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
+    estimator: AngleEstimator,
+    recording: Recording,
+    calibration_rows: slice,
+    request: Request,
+    examples: Sequence[Example] = (),
 ) -> Estimates:
     poses = [
         Example(
@@ -66,7 +71,9 @@ def estimate_as_served(
         for step in estimator.steps(request)
         if step.label
     ]
-    calibration = estimator.calibrate(recording.rows[calibration_rows], request, poses)
+    calibration = estimator.calibrate(
+        recording.rows[calibration_rows], request, [*examples, *poses]
+    )
     return estimator.track(calibration).estimate(recording.rows)
 
 
@@ -88,7 +95,8 @@ def score_recording(
     except CalibrationRefused as refused:
         refusal = str(refused)
     first = max(calibration_rows or 0, FIRST_SCORED_ROW)
-    values = values[first + round(read_angle_settings(model).network.delay_s * rate_hz) :]
+    delay_s = model.header.settings.get("network", {}).get("delay_s", 0.0)
+    values = values[first + round(delay_s * rate_hz) :]
     true_deg = recording.flexion_deg[first : first + len(values)]
     if not np.isfinite(true_deg).any():
         raise EdgeAdaptError(
@@ -114,7 +122,22 @@ def summarise(scores: Sequence[Score]) -> Json:
     averaged = ("error_deg", "peak_error_deg", "covered", "uncertainty_deg", "empty")
     return {
         **{key: mean(key) for key in averaged},
+        **_agreement(
+            np.mean([figures["bias_deg"] for figures in each]),
+            np.mean([figures["rmse_deg"] ** 2 for figures in each]),
+        ),
         "peak_slope": slope,
         "refused": sum(score.refusal is not None for score in scores),
         "recordings": each,
+    }
+
+
+def _agreement(bias_deg: float, mean_square: float) -> Json:
+    """Bland and Altman's limits. Over recordings, they include the spread of their biases."""
+    reach_deg = _AGREEMENT_DEVIATIONS * max(0.0, mean_square - bias_deg**2) ** 0.5
+    return {
+        "bias_deg": float(bias_deg),
+        "rmse_deg": float(mean_square**0.5),
+        "agreement_low_deg": float(bias_deg - reach_deg),
+        "agreement_high_deg": float(bias_deg + reach_deg),
     }

@@ -23,7 +23,7 @@ from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile, ModelHeader
 from edgeadapt.training.angle.recipe import Recipe, Schedule
-from edgeadapt.training.angle.recordings import Recording, falling_channels
+from edgeadapt.training.angle.recordings import Recording, falling_channels, fingerprint
 from edgeadapt.training.angle.strokes import Piece, cut_pieces, find_typical_span
 from edgeadapt.training.angle.wearings import Wearings, recorded_wearings, simulate_wearings
 
@@ -98,7 +98,9 @@ def train_model(
         label_convention=convention,
         joint=joint_named(recordings[0].signal.joint).name,
         falling_channels=falling,
-        trained_on=[each.fingerprint for each in recordings],
+        trained_on=[
+            hashed for each in recordings for hashed in fingerprint(each.select(channel_sets[0]))
+        ],
         trained_range_deg=(round(np.nanmin(labels), 1), round(np.nanmax(labels), 1)),
         typical_span=round(typical_span, 12),
     )
