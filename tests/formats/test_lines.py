@@ -3,7 +3,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeadapt.formats.lines import LineReader, parse_line
+from edgeadapt.formats.line_reader import LineReader
+from edgeadapt.formats.lines import parse_line
 
 ROWS = [[1.5 + n, -2.0 - n, 300.0 * n] for n in range(8)]
 COLUMNS = ["acc_x", "acc_y", "acc_z"]
