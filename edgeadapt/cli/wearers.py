@@ -117,7 +117,7 @@ def erase(
         erased = _client(url).request("DELETE", "/v1/wearers", {"wearer": wearer})
     else:
         from edgeadapt.store.database import editing
-        from edgeadapt.store.erasure import erase_wearer
+        from edgeadapt.store.wearers import erase_wearer
 
         with editing(state_dir) as db:
             erased = asdict(erase_wearer(db, state_dir, wearer))

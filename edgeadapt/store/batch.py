@@ -16,11 +16,17 @@ from edgeadapt.store.chunks import (
     insert_chunk,
     read_chunks,
 )
-from edgeadapt.store.counters import END_S, RAW_BYTES, add_to_counter, raise_counter, seq_counter
 from edgeadapt.store.database import Database
-from edgeadapt.store.encoding import encode_json
 from edgeadapt.store.rollups import MINUTE_S, roll_up
 from edgeadapt.store.schema import CHUNK_TABLES
+from edgeadapt.store.tables import (
+    END_S,
+    RAW_BYTES,
+    add_to_counter,
+    encode_json,
+    raise_counter,
+    seq_counter,
+)
 from edgeadapt.tracking.records import (
     CalibrationEnded,
     CalibrationUndone,

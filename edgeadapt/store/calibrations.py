@@ -7,7 +7,7 @@ import numpy as np
 import safetensors.numpy
 
 from edgeadapt.store.database import Database
-from edgeadapt.store.encoding import (
+from edgeadapt.store.tables import (
     decode_json,
     decode_rows,
     decode_signal,

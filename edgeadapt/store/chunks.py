@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.store.database import Database
-from edgeadapt.store.encoding import decode_rows, encode_rows
+from edgeadapt.store.tables import decode_rows, encode_rows
 from edgeadapt.tracking.samples import Rows
 
 MAX_CHUNK_S = 30.0

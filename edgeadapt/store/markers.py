@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database, scalar
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.timeline import Timeline
 from edgeadapt.store.wearings import Wearing, find_wearings
 
 MAX_NOTE_CHARS = 1000

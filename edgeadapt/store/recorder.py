@@ -1,11 +1,11 @@
-"""The daemon's side of the store: takes records at no cost, and commits them from a thread."""
+"""The daemon's side of the store: queues records without blocking, and commits them on a thread."""
 
 import logging
 import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,21 +13,78 @@ from typing import Literal
 
 from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.store import database
-from edgeadapt.store.backlog import Backlog
 from edgeadapt.store.batch import Batch, Bulk
 from edgeadapt.store.calibrations import latest_teaching_id, read_calibration, read_examples
 from edgeadapt.store.clock import ClockReading, read_clock
-from edgeadapt.store.counters import add_to_counter, read_counters, seq_counter, set_counter
 from edgeadapt.store.database import Database, reading, scalar
-from edgeadapt.store.encoding import encode_signal
-from edgeadapt.store.resume import close_all_but, resume_wearing
 from edgeadapt.store.selection import LARGEST_ID
 from edgeadapt.store.settings import StoreSettings
+from edgeadapt.store.tables import (
+    add_to_counter,
+    encode_signal,
+    read_counters,
+    seq_counter,
+    set_counter,
+)
 from edgeadapt.store.wearings import wearing_ids
-from edgeadapt.store.writer import DISK_FAULTS, Writer, make_room
+from edgeadapt.store.writer import DISK_FAULTS, Writer, close_all_but, make_room, resume_wearing
 from edgeadapt.tracking.estimator import Example
-from edgeadapt.tracking.records import CalibrationEnded, OpenWearing, Record, SamplesSeen
+from edgeadapt.tracking.records import (
+    CalibrationEnded,
+    CalibrationUndone,
+    Event,
+    OpenWearing,
+    Record,
+    SamplesSeen,
+    WearingClosed,
+    WearingOpened,
+)
 from edgeadapt.tracking.samples import Signal
+
+MAX_RECORDS = 200
+
+
+@dataclass(frozen=True, slots=True)
+class Backlog:
+    records: Sequence[Record] = ()
+
+    @classmethod
+    def of(cls, records: Iterable[Record]) -> "Backlog":
+        return cls([record for record in records if _worth_keeping(record)][-MAX_RECORDS:])
+
+    @property
+    def undone_ids(self) -> set[int]:
+        return {each.calibration_id for each in self.records if isinstance(each, CalibrationUndone)}
+
+    def calibration(self, calibration_id: int) -> CalibrationEnded | None:
+        ended = (each for each in self.records if isinstance(each, CalibrationEnded))
+        return next((each for each in ended if each.calibration_id == calibration_id), None)
+
+    def examples(self, sensor: str, wearer: str | None, stored_ids: set[int]) -> Sequence[Example]:
+        """The latest set taught in one of the wearer's wearings: stored, or waiting here."""
+        wearing_ids = stored_ids | {
+            each.wearing_id
+            for each in self.records
+            if isinstance(each, WearingOpened) and (each.sensor, each.wearer) == (sensor, wearer)
+        }
+        for each in reversed(self.records):
+            if (
+                isinstance(each, CalibrationEnded)
+                and each.taught
+                and each.wearing_id in wearing_ids
+                and each.calibration_id not in self.undone_ids
+            ):
+                return each.taught
+        return ()
+
+
+def _worth_keeping(record: Record) -> bool:
+    if isinstance(record, Event):
+        return record.kind == "marker"
+    if isinstance(record, CalibrationEnded):
+        return record.outcome == "accepted" or not record.automatic
+    return isinstance(record, WearingOpened | WearingClosed | CalibrationUndone)
+
 
 logger = logging.getLogger(__name__)
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.store.chunks import Chunk
+from edgeadapt.store.clock import Stretch
 from edgeadapt.store.database import Database
-from edgeadapt.store.timeline import Stretch
 from edgeadapt.store.wearings import Wearing
 from edgeadapt.tracking.samples import Rows
 

@@ -6,10 +6,10 @@ from typing import Any
 
 from edgeadapt.errors import NotFound
 from edgeadapt.kinds import UNKNOWN_ACTIVITY, Json
+from edgeadapt.store.clock import Stretch, Timeline
 from edgeadapt.store.database import Database
-from edgeadapt.store.encoding import decode_json, decode_signal
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.timeline import Stretch, Timeline
+from edgeadapt.store.tables import decode_json, decode_signal
 from edgeadapt.tracking.samples import Signal
 
 

@@ -10,19 +10,20 @@ from pathlib import Path
 from typing import Any
 
 from edgeadapt.store.calibrations import read_examples
+from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database, reading
 from edgeadapt.store.markers import find_markers
 from edgeadapt.store.selection import Selection, iso
-from edgeadapt.store.timeline import Timeline
 from edgeadapt.store.wearers import wearings_of
 from edgeadapt.store.wearings import Wearing, calibrations_of, repetitions_of
-from edgeadapt.study.export import plan_export, write_export
-from edgeadapt.study.export_text import (
+from edgeadapt.study.export import (
     FORMAT_VERSION,
     exact_format,
     header_line,
     number_lines,
+    plan_export,
     signal_lines,
+    write_export,
 )
 from edgeadapt.study.report.contents import build_report
 from edgeadapt.study.report.page import report_html

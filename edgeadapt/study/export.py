@@ -1,19 +1,23 @@
 """Raw samples and estimates as CSV, a few seconds at a time, so that memory stays flat."""
 
 import math
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from edgeadapt.errors import EdgeAdaptError, NotFound
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.store.chunks import Chunk, chunk_rows, decode_chunk
+from edgeadapt.store.clock import Stretch, Timeline, least_trusted
 from edgeadapt.store.database import Database, reading
-from edgeadapt.store.motion import scale_source
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.timeline import Stretch, Timeline, least_trusted
 from edgeadapt.store.wearings import (
     ActivityNames,
     Source,
@@ -22,7 +26,9 @@ from edgeadapt.store.wearings import (
     find_wearings,
     read_sources,
 )
-from edgeadapt.study.export_text import COLUMNS, RowWriter, header_line, signal_lines, word
+from edgeadapt.study.sheets import csv_line
+from edgeadapt.study.summary import scale_source
+from edgeadapt.tracking.samples import Rows, Signal
 
 _PIECE_CHARS = 200_000
 _MARGIN_S = 1.0
@@ -147,3 +153,80 @@ def _align(streams: Mapping[str, Iterator[Any]]) -> Iterator[tuple[int, int, dic
             for name, head in heads.items()
             if (ahead := head if head.end_seq > seq else next(streams[name], None))
         }
+
+
+FORMAT_VERSION = 1
+COLUMNS = (
+    *("time", "seq", "gap_s", "flexion_deg", "interior_deg", "uncertainty_deg", "velocity_deg_s"),
+    *("confidence", "activity", "wearing", "angle_calibration", "activity_calibration"),
+)
+
+
+def signal_lines(signal: Signal) -> list[str]:
+    """What `predict`, `train` and `serve --replay` read above the header."""
+    units = [f"# units: {word(signal.units)}"] if signal.units else []
+    return [f"# edgeadapt_export: {FORMAT_VERSION}", f"# rate_hz: {signal.rate_hz:.10g}", *units]
+
+
+def header_line(signal: Signal, columns: Sequence[str]) -> str:
+    """The channels keep their names; a column of ours gives way to one."""
+    taken = {re.sub(r"[\s-]", "_", channel.casefold()) for channel in signal.channels}
+    ours = [f"edgeadapt_{name}" if name in taken else name for name in columns]
+    return csv_line([*signal.channels, *ours])
+
+
+def number_lines(values: Rows, formats: Sequence[str]) -> list[str]:
+    """One formatting call for all the rows is several times faster than one for each."""
+    text = "\n".join([",".join(formats)] * len(values)) % tuple(values.ravel().tolist())
+    return text.replace("nan", "").split("\n")
+
+
+def exact_format(values: Rows) -> str:
+    return "%d" if np.isfinite(values).all() and (values == values.round()).all() else "%r"
+
+
+def word(text: str) -> str:
+    """Nothing that a spreadsheet could take for the start of another cell."""
+    return re.sub(r"[^\w./^%°-]", "_", text)
+
+
+class RowWriter:
+    def __init__(self, signal: Signal, names: ActivityNames) -> None:
+        self._channels, self._names = len(signal.channels), names
+
+    def lines(self, wearing_id: int | None, chunks: Mapping[str, Chunk], offset_s: float) -> str:
+        """The chunks cover the same rows. Any of the three may be missing."""
+        samples, angle, activity = (chunks.get(kind) for kind in CHUNK_TABLES)
+        timed = next(iter(chunks.values()))
+        gaps_s = np.full(len(timed.values), np.nan)
+        gaps_s[0] = timed.gap_s or np.nan
+        seqs = np.arange(timed.first_seq, timed.end_seq)
+        columns: list[Any] = [timed.times_s() + offset_s, seqs, gaps_s]
+        formats = [""] * self._channels + ["%.4f", "%d", "%.3f"]
+        if samples:
+            columns.insert(0, samples.values)
+            formats[: self._channels] = [exact_format(samples.values)] * self._channels
+        if angle:
+            columns += [
+                angle.values[:, 0],
+                STRAIGHT_INTERIOR_DEG - angle.values[:, 0],
+                angle.values[:, 1:],
+            ]
+        formats += ["%.3f", "%.3f", "%.1f", "%.1f"] if angle else [""] * 4
+        if activity:
+            columns.append(activity.values[:, 1])
+        formats.append("%.3f" if activity else "")
+        ids = [wearing_id, *(chunk and chunk.calibration_id for chunk in (angle, activity))]
+        numbers = number_lines(np.column_stack(columns), formats)
+        return "".join(map(str.__add__, numbers, self._endings(activity, csv_line(ids))))
+
+    def _endings(self, activity: Chunk | None, ids: str) -> Iterator[str]:
+        if activity is None:
+            return repeat(f",,{ids}\n")
+        # NaN is no use as a key, since it does not equal itself.
+        classes = np.nan_to_num(activity.values[:, 0], nan=math.inf).tolist()
+        endings = {math.inf: f",,{ids}\n"}
+        for index in set(classes) - {math.inf}:
+            name = self._names.of(activity.calibration_id, int(index))
+            endings[index] = f",{csv_line([name])},{ids}\n"
+        return map(endings.__getitem__, classes)

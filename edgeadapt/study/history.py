@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store.chunks import Chunk, read_chunks
+from edgeadapt.store.clock import Stretch, Timeline
 from edgeadapt.store.database import Database
 from edgeadapt.store.rollups import MINUTE_S, histogram, read_rollups
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.timeline import Stretch, Timeline
 from edgeadapt.store.wearings import ActivityNames, Wearing, find_wearings
 from edgeadapt.study.sheets import sheet
 from edgeadapt.tracking.samples import Rows

@@ -2,10 +2,10 @@
 
 from dataclasses import asdict, dataclass
 
+from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database
 from edgeadapt.store.markers import Marker, find_markers
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.timeline import Timeline
 from edgeadapt.store.wearings import (
     StoredCalibration,
     Wearing,

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 
-from edgeadapt.formats.csv_text import as_cell
+from edgeadapt.formats.cells import as_cell
 
 
 def csv_line(cells: Iterable[object]) -> str:

@@ -8,12 +8,11 @@ import pytest
 
 from edgeadapt.errors import NotFound
 from edgeadapt.formats.table import read_table
+from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import FILE_NAME, reading
-from edgeadapt.store.erasure import REACH_S, erase_wearer
 from edgeadapt.store.markers import add_marker, find_markers
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.timeline import Timeline
-from edgeadapt.store.wearers import list_wearers
+from edgeadapt.store.wearers import REACH_S, erase_wearer, list_wearers
 from edgeadapt.study.archive import export_wearer
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.records import TrackerSnapshot

@@ -15,11 +15,10 @@ from pydantic import BaseModel, ConfigDict, Field
 from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.routes.history import AnySensor, OneWearer, Time, WearingId, up_to_date
 from edgeadapt.api.schemas import Wearer
-from edgeadapt.store.erasure import Erasure, erase_wearer
+from edgeadapt.store.clock import Timeline
 from edgeadapt.store.markers import MAX_NOTE_CHARS, Marker, add_marker, checked_note, find_markers
 from edgeadapt.store.selection import parse_time, parse_zone, select
-from edgeadapt.store.timeline import Timeline
-from edgeadapt.store.wearers import WearerSummary, list_wearers
+from edgeadapt.store.wearers import Erasure, WearerSummary, erase_wearer, list_wearers
 
 router = APIRouter(prefix="/v1", tags=["study"], dependencies=[KNOWN_PARAMETERS_ONLY])
 

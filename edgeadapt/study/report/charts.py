@@ -1,13 +1,29 @@
-"""The report's charts, as inline SVG with a column for each day."""
+"""The report's markup, and its charts: inline SVG with a column for each day."""
 
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 from itertools import pairwise
+from xml.etree.ElementTree import Element
 
-from edgeadapt.store.motion import MEASURED
-from edgeadapt.study.report.markup import Element, tag
-from edgeadapt.study.summary import Figures
+from edgeadapt.study.summary import MEASURED, Figures
+
+
+def tag(name: str, /, *children: Element | str | None, **attributes: str | float) -> Element:
+    """`name` may carry classes, as in `td.number`. An underscore in an attribute is a hyphen."""
+    name, *classes = name.split(".")
+    element = Element(name, {"class": " ".join(classes)} if classes else {})
+    for key, value in attributes.items():
+        element.set(key.replace("_", "-"), value if isinstance(value, str) else f"{value:.5g}")
+    for child in children:
+        if isinstance(child, Element):
+            element.append(child)
+        elif child and len(element):
+            element[-1].tail = (element[-1].tail or "") + child
+        elif child:
+            element.text = (element.text or "") + child
+    return element
+
 
 _LEFT, _TOP, _RIGHT, _BOTTOM = 46, 10, 8, 24
 _WIDEST_BAR = 30

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from datetime import date, timedelta, tzinfo
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.store.clock import Stretch, Timeline
 from edgeadapt.store.database import Database
 from edgeadapt.store.markers import Marker, find_markers, markers_in
 from edgeadapt.store.selection import Selection, local, midnight
-from edgeadapt.store.timeline import Stretch, Timeline
 from edgeadapt.store.wearers import wearings_of
 from edgeadapt.store.wearings import StoredCalibration, Wearing, find_wearings
 from edgeadapt.study.report.trend import Trend, fit_trend

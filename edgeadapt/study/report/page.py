@@ -3,14 +3,13 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, tzinfo
 from pathlib import Path
-from xml.etree.ElementTree import tostring
+from xml.etree.ElementTree import Element, tostring
 
 from edgeadapt import __version__
 from edgeadapt.kinds import UNKNOWN_ACTIVITY
 from edgeadapt.store.selection import local
-from edgeadapt.study.report.charts import range_chart, stacked_chart
+from edgeadapt.study.report.charts import range_chart, stacked_chart, tag
 from edgeadapt.study.report.contents import Report, Section, WearingLine
-from edgeadapt.study.report.markup import Element, tag
 from edgeadapt.study.report.wording import (
     ABSENT,
     BAND_LABELS,

@@ -2,11 +2,10 @@
 
 from collections.abc import Iterator
 
-from edgeadapt.store.motion import BAND_NAMES
 from edgeadapt.store.selection import iso
 from edgeadapt.study.report.contents import Report, Section
 from edgeadapt.study.sheets import sheet
-from edgeadapt.study.summary import Figures
+from edgeadapt.study.summary import BAND_NAMES, Figures
 
 _FIGURES = (
     *("clock", "wear_s", "missing_share", "repetitions"),

@@ -7,8 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from edgeadapt.store.motion import MEASURED
-from edgeadapt.study.summary import Figures
+from edgeadapt.study.summary import MEASURED, Figures
 
 Verdict = Literal["increased", "decreased", "within_error", "scale_inferred"]
 

@@ -1,8 +1,8 @@
 """Figures and verdicts in the words of the printed report."""
 
-from edgeadapt.store.motion import LONGEST_TAIL_S, TAIL_SHARE
 from edgeadapt.store.wearings import StoredCalibration
 from edgeadapt.study.report.contents import Section
+from edgeadapt.study.summary import LONGEST_TAIL_S, TAIL_SHARE
 
 ABSENT = "\N{EN DASH}"
 CLOCK_MARKS = {"set": "", "corrected": " †", "unset": " ‡"}

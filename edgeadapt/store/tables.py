@@ -1,4 +1,4 @@
-"""Arrays, signals and JSON, to and from SQLite's values."""
+"""Values to and from rows: inserts by column name, JSON, signals, and counters."""
 
 import dataclasses
 import json
@@ -9,7 +9,50 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeadapt.store.database import Database, scalar
 from edgeadapt.tracking.samples import Rows, Signal
+
+END_S = "end_s"
+"""How far along the timeline anything has been written."""
+RAW_BYTES = "raw_bytes"
+
+
+def seq_counter(sensor: str) -> str:
+    return f"seq:{sensor}"
+
+
+def origin_counter(sensor: str) -> str:
+    """Holds a checksum of where the sensor's samples last came from."""
+    return f"origin:{sensor}"
+
+
+def read_counter(db: Database, name: str) -> int:
+    return scalar(db, "SELECT value FROM counters WHERE name = ?", name)
+
+
+def read_counters(db: Database) -> dict[str, int]:
+    return {row["name"]: row["value"] for row in db.execute("SELECT * FROM counters")}
+
+
+def set_counter(db: Database, name: str, value: int) -> None:
+    _upsert(db, name, value, "?2")
+
+
+def raise_counter(db: Database, name: str, value: int) -> None:
+    _upsert(db, name, value, "max(value, ?2)")
+
+
+def add_to_counter(db: Database, name: str, value: int) -> None:
+    _upsert(db, name, value, "value + ?2")
+
+
+def _upsert(db: Database, name: str, value: int, result: str) -> None:
+    db.execute(
+        "INSERT INTO counters VALUES (?1, ?2)"
+        f" ON CONFLICT DO UPDATE SET value = {result} WHERE value != {result}",
+        (name, int(value)),
+    )
+
 
 # Or SQLite would take a NumPy integer for a blob, and say nothing.
 sqlite3.register_adapter(np.int64, int)
