@@ -7,11 +7,8 @@ It makes an environment in that folder, without torch, so the tests of training 
 
 import subprocess
 import sys
-import tomllib
 import venv
 from pathlib import Path
-
-from packaging.requirements import Requirement
 
 PROJECT = Path(__file__).resolve().parents[1]
 TEST_TOOLS = ["httpx", "hypothesis", "pytest"]
@@ -21,23 +18,15 @@ TESTS = [
 ]
 
 
-def lowest_versions() -> list[str]:
-    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
-    declared = map(Requirement, project["dependencies"] + project["optional-dependencies"]["mqtt"])
-    return [
-        f"{each.name}=={bound.version}"
-        for each in declared
-        for bound in each.specifier
-        if bound.operator == ">="
-    ]
-
-
 def main(folder: str, *pytest_arguments: str) -> int:
     venv.create(folder, with_pip=True)
     python = str(Path(folder, "bin", "python").absolute())
-    install = [python, "-m", "pip", "install", "--quiet", "--editable", ".[mqtt]"]
-    subprocess.run([*install, *lowest_versions(), *TEST_TOOLS], cwd=PROJECT, check=True)
-    return subprocess.call([python, "-m", "pytest", *(pytest_arguments or TESTS)], cwd=PROJECT)
+    subprocess.run([python, "-m", "pip", "install", "--quiet", "uv", *TEST_TOOLS], check=True)
+    lowest = ["--resolution", "lowest-direct", "--upgrade", "--editable", ".[mqtt]"]
+    subprocess.run([python, "-m", "uv", "pip", "install", *lowest], cwd=PROJECT, check=True)
+    return subprocess.call(
+        [python, "-m", "pytest", "-p", "no:anyio", *(pytest_arguments or TESTS)], cwd=PROJECT
+    )
 
 
 if __name__ == "__main__":

@@ -1,0 +1,1 @@
+"""True flexion from a phone, an IMU or a file, lined up with a stretch sensor's readings."""

@@ -1,0 +1,60 @@
+"""Whole recordings on an even grid of times, and smoothing that adds no delay."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.tracking.samples import Rows
+
+LONGEST_BRIDGED_S = 0.3
+
+
+class Series(NamedTuple):
+    time_s: Rows
+    """Rising."""
+    values: Rows
+    """A value or a row for each time. NaN is not known."""
+
+    def at(self, time_s: Rows) -> Rows:
+        """Interpolated, but NaN outside the recording and inside its longer gaps."""
+        if self.values.ndim == 2:
+            return np.column_stack([Series(self.time_s, each).at(time_s) for each in self.values.T])
+        is_known = np.isfinite(self.values)
+        known_s = self.time_s[is_known]
+        if len(known_s) < 2:
+            return np.full(len(time_s), np.nan)
+        values = np.interp(time_s, known_s, self.values[is_known], left=np.nan, right=np.nan)
+        for gap in np.flatnonzero(np.diff(known_s) > LONGEST_BRIDGED_S):
+            first = np.searchsorted(time_s, known_s[gap], side="right")
+            values[first : np.searchsorted(time_s, known_s[gap + 1])] = np.nan
+        return values
+
+    def between(self, start_s: float, end_s: float) -> "Series":
+        first, end = np.searchsorted(self.time_s, [start_s, end_s])
+        return Series(self.time_s[first:end], self.values[first:end])
+
+    def grid_s(self, rate_hz: float) -> Rows:
+        return np.arange(self.time_s[0], self.time_s[-1], 1 / rate_hz)
+
+
+def smooth(values: NDArray[Any], sigma_rows: float) -> NDArray[Any]:
+    """Nearly a Gaussian along the first axis, by three running means. NaN stays, and is skipped."""
+    is_known = np.isfinite(values)
+    reach = round(np.sqrt(sigma_rows**2 + 0.25) - 0.5)
+    total = _running_sums(np.where(is_known, values, 0), reach)
+    weight = _running_sums(is_known.astype(float), reach)
+    return np.where(is_known, total / np.maximum(weight, 1), np.nan)
+
+
+def _running_sums(values: NDArray[Any], reach: int) -> NDArray[Any]:
+    padding = [(reach + 1, reach)] + [(0, 0)] * (values.ndim - 1)
+    for _ in range(3):
+        sums = np.cumsum(np.pad(values, padding), axis=0)
+        values = sums[2 * reach + 1 :] - sums[: len(values)]
+    return values
+
+
+def unbroken(is_known: NDArray[np.bool_]) -> list[slice]:
+    edges = np.flatnonzero(np.diff(is_known, prepend=False, append=False))
+    return [slice(first, end) for first, end in edges.reshape(-1, 2)]
