@@ -12,6 +12,8 @@ COLUMNS: Mapping[Kind, tuple[str, ...]] = {
     "angle": ("flexion_deg", "uncertainty_deg", "velocity_deg_s"),
     "activity": ("class_index", "confidence"),
 }
+RATE_COLUMNS: Mapping[Kind, list[int]] = {"angle": [2], "activity": []}
+"""Those of `COLUMNS` that are changes per second."""
 STRAIGHT_INTERIOR_DEG = 180.0
 UNKNOWN_CLASS_INDEX = -1
 UNKNOWN_ACTIVITY = "unknown"
@@ -39,6 +41,8 @@ class Request:
     """Keep the activities taught earlier, other than those that `teach` names."""
     reference: tuple[str, ...] = ()
     """What measures the bends: `PHONE`, one IMU, or the upper and then the lower segment's."""
+    start_deg: float = 0.0
+    """The flexion that the wearer holds as the prompts for an IMU reference begin."""
     prompted: bool = False
     """The rows begin at the first prompt, and the wearer was following the prompts."""
     sensor_facts: Json = field(default_factory=dict)
