@@ -1,4 +1,4 @@
-"""From a survey of movements to the numbers that a tracker needs."""
+"""From a wearing's bends, and whatever true angles there are, to its scale."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -6,108 +6,134 @@ from typing import Literal
 
 import numpy as np
 
-from edgeadapt.angle import scale
-from edgeadapt.angle.drift import DriftFollower, drift_through
-from edgeadapt.angle.frozen import Fit, FrozenModel
-from edgeadapt.angle.movement import motion_of, whole_strokes
-from edgeadapt.angle.poses import pinned_to_poses
-from edgeadapt.angle.profile import Profile, describe, extremes
-from edgeadapt.angle.settings import MAX_FLEXION_DEG
+from edgeadapt.angle.examples import remembered
+from edgeadapt.angle.examples.correction import DENSE, SPARSE, Labelled, fit_correction
+from edgeadapt.angle.examples.remembered import Taught
+from edgeadapt.angle.examples.stated import GONIOMETER_ERROR_DEG, Pose, estimates_deg, fit_to_poses
+from edgeadapt.angle.gauge import Bound, Gauge, Scale
+from edgeadapt.angle.joints import Joint
+from edgeadapt.angle.method import Fit, Method
+from edgeadapt.angle.movement import extremes, whole_strokes
 from edgeadapt.angle.survey import Survey
 from edgeadapt.angle.windows import cut_windows
-from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows
 
-_DRIFT_FREE_S = 30.0
+ScaleSource = Literal["measured", "stated", "posed", "remembered", "inferred"]
+
+RANGE_END_SHARE = 0.01
+"""A range runs from this share of the angles to all but this share."""
 _MAX_RANGE_WINDOWS = 400
+_SURPRISING_POSE_DEG = 30.0
+_REFERENCE_ERROR_DEG = 2.0
+_STATED_END_BOUND_DEG = 5.0
+_FAR_OUTSIDE_DEG = 30.0
 
 
 @dataclass(frozen=True, slots=True)
 class Outcome:
-    fit: Fit
-    scale_source: Literal["stated", "posed", "inferred"]
-    tuned: bool
-    """Whether the discrepancy loss's correction to the affine layer was applied."""
-    reached_deg: tuple[float, float]
-    end_errors_deg: tuple[float, float]
-    """Bounds that should hold 90% of the true ends."""
+    scale: Scale
+    source: ScaleSource
+    reached_deg: Rows
+    end_bounds_deg: Rows
+    """Errors that 90% of the range's ends should be within."""
+    remarks: Sequence[str] = ()
 
 
-def calibrate(
-    model: FrozenModel,
-    surveyed: Survey,
-    range_deg: tuple[float, float] | None,
-    poses: Sequence[tuple[float, Rows]],
-) -> Outcome:
-    """`poses` are angles, each with the mended readings of holding it."""
-    surveyed = _without_drift(model, surveyed)
-    motion = motion_of(surveyed.smooth, np.flatnonzero(surveyed.moving), model.rate_hz)
-    profile = describe(motion, surveyed.usable, model.settings.typical_span)
-    fit = _starting_fit(model, surveyed, profile)
-    if range_deg:
-        errors_deg = np.full(2, scale.GONIOMETER_ERROR_DEG)
-        fit = scale.with_range(model, fit, profile.descriptor, np.array(range_deg), errors_deg)
-    tuned = None
-    if adaptation := model.settings.adaptation:
-        from edgeadapt.angle.discrepancy.adaptation import adapt  # Loads autograd: 5 MB.
+class Calibrator:
+    """Each public method is one source of scale."""
 
-        tuned = adapt(model, adaptation, fit, surveyed)
-    fit = tuned or fit
+    def __init__(self, method: Method, surveyed: Survey, joint: Joint) -> None:
+        self._method, self._surveyed, self._joint = method, surveyed, joint
+        self._first = method.fit(surveyed)
+        self._strokes = whole_strokes(surveyed.moving, method.rate_hz)
+        rows = self._strokes[:: -(-len(self._strokes) // _MAX_RANGE_WINDOWS)]
+        self._windows = cut_windows(surveyed.readings, rows, method.tap_weights)
+        self.tuned = False
+        """Whether the discrepancy steps changed the affine layer."""
 
-    rows = whole_strokes(surveyed.moving, model.rate_hz)
-    rows = rows[:: -(-len(rows) // _MAX_RANGE_WINDOWS)]
-    windows = cut_windows(surveyed.readings, rows, model.tap_weights)
-    source: Literal["stated", "posed", "inferred"] = "inferred"
-    if range_deg:
-        source, fit = "stated", scale.pinned_to_range(model, fit, windows, np.array(range_deg))
-    elif poses:
-        held = [
-            (angle_deg, cut_windows(readings, np.arange(len(readings)), model.tap_weights))
-            for angle_deg, readings in poses
+    def inferred(self) -> Outcome:
+        fit = self._tune(self._first)
+        bound = Bound.of_method(self._method, fit)
+        end_bounds_deg = bound.floor_deg + np.array([bound.low_deg, bound.high_deg])
+        return self._outcome(Scale(fit, bound), "inferred", end_bounds_deg)
+
+    def stated(self, range_deg: Rows) -> Outcome:
+        errors_deg = np.full(2, GONIOMETER_ERROR_DEG)
+        fit = self._tune(self._method.with_range(self._first, range_deg, errors_deg))
+        read_deg = extremes(estimates_deg(self._method, fit, self._windows), RANGE_END_SHARE)
+        scale = self._pinned(fit, np.array(read_deg), range_deg)
+        return Outcome(scale, "stated", range_deg, np.full(2, _STATED_END_BOUND_DEG))
+
+    def posed(self, poses: Sequence[Pose]) -> Outcome:
+        poses = sorted(poses, key=lambda pose: pose[0])
+        fit, read_deg = fit_to_poses(self._method, self._tune(self._first), poses, self._joint)
+        angles_deg = np.array([angle_deg for angle_deg, _ in poses])
+        scale = self._pinned(fit, read_deg, angles_deg)
+        remarks = [
+            f"The pose at {posed:g} degrees looked like {read:.0f}: if it was not held as "
+            "prompted, calibrate again."
+            for read, posed in zip(read_deg, angles_deg, strict=True)
+            if abs(posed - read) > _SURPRISING_POSE_DEG
         ]
-        source, fit = "posed", pinned_to_poses(model, fit, profile.descriptor, held)
-    flexion_deg = fit.in_degrees(model.positions(fit, windows)).clip(fit.least_deg, MAX_FLEXION_DEG)
-    low, high = extremes(flexion_deg, scale.RANGE_END_SHARE)
-    bound = model.settings.uncertainty
-    low_error, high_error = (bound.floor_deg + bound.range_scale * fit.range_error_deg).tolist()
-    if range_deg and np.allclose((low, high), range_deg, atol=scale.RANGE_SLACK_DEG):
-        return Outcome(fit, source, tuned is not None, range_deg, (low_error, high_error))
-    return Outcome(
-        fit, source, tuned is not None, (float(low), float(high)), (low_error, high_error)
-    )
+        outcome = self._outcome(scale, "posed", 2.3 * fit.range_error_deg)
+        return replace(outcome, remarks=remarks)
 
+    def measured(self, taught: Sequence[Taught]) -> Outcome:
+        ends_deg = np.array([each.range_deg for each in taught])
+        range_deg = np.array([ends_deg.min(), ends_deg.max()])
+        fit = self._method.with_range(self._first, range_deg, np.full(2, _REFERENCE_ERROR_DEG))
+        examples = [self._labelled(fit, each.survey.readings, each.true_deg) for each in taught]
+        rate_hz = self._method.rate_hz
+        correction, held_out_deg = fit_correction(examples, DENSE, np.ptp(range_deg), rate_hz)
+        typical_deg = float(np.abs(held_out_deg).mean())
+        bound = self._taught_bound(Bound(2.5 + typical_deg, 0, 0, 0, 0.02), range_deg)
+        end_bounds_deg = np.array([4.0, 5.0]) + 0.3 * typical_deg
+        return self._outcome(Scale(fit, bound, correction), "measured", end_bounds_deg)
 
-def _starting_fit(model: FrozenModel, surveyed: Survey, profile: Profile) -> Fit:
-    network, fixed = model.settings.network, model.settings.fixed_scaling
-    channels = len(profile.floor)
-    fit = Fit(
-        offset=np.full(channels, fixed.offset) if fixed else profile.floor,
-        gain=np.where(surveyed.usable, 1 / fixed.span if fixed else profile.gain, np.nan),
-        order=np.arange(channels) if fixed else profile.order,
-        context=np.zeros((network.input_width + network.head_width, 1), np.float32),
-        range_deg=np.array([STRAIGHT_INTERIOR_DEG, 0.0]),
-        range_error_deg=np.zeros(2),
-        knots_deg=np.empty((2, 0)),
-        floor=profile.floor,
-        ceiling=profile.floor + profile.spans,
-        lowest=surveyed.smooth.min(axis=0),
-    )
-    if fixed:
-        return fit
-    inferred = scale.inferred_range(model, profile.descriptor)
-    return scale.with_range(model, fit, profile.descriptor, *inferred)
+    def remembered(self, taught: Sequence[Taught]) -> Outcome:
+        range_deg, errors_deg = remembered.recall_range(taught, self._surveyed)
+        fit = self._method.with_range(self._first, range_deg, errors_deg)
+        own = self._labelled(fit, self._surveyed.readings, np.empty(0))
+        own = replace(
+            own, true_deg=remembered.recall_angles(taught, self._surveyed, own.estimate_deg)
+        )
+        correction, _ = fit_correction([own], DENSE, np.ptp(range_deg), self._method.rate_hz)
+        low_deg, high_deg = 2 * errors_deg
+        bound = self._taught_bound(Bound(5, 0, low_deg, high_deg, 0.02), range_deg)
+        return self._outcome(Scale(fit, bound, correction), "remembered", 2.3 * errors_deg)
 
+    def _tune(self, fit: Fit) -> Fit:
+        tuned = self._method.tune(fit, self._surveyed)
+        self.tuned = tuned is not None
+        return tuned or fit
 
-def _without_drift(model: FrozenModel, surveyed: Survey) -> Survey:
-    """Brings a long calibration back to the baseline that it began at, as a tracker will."""
-    first = np.flatnonzero(surveyed.moving)[: round(_DRIFT_FREE_S * model.rate_hz)]
-    if surveyed.moving.sum() < 2 * len(first):
-        return surveyed
-    floor, ceiling = extremes(surveyed.smooth[first])
-    spans = (ceiling - floor) * surveyed.usable
-    if not spans.any():
-        return surveyed
-    follower = DriftFollower(floor, spans, model.settings.typical_span)
-    in_use = np.where(surveyed.usable, surveyed.readings, np.nan)
-    drift = drift_through(in_use, follower, model.rate_hz)
-    return replace(surveyed, readings=surveyed.readings - drift, smooth=surveyed.smooth - drift)
+    def _pinned(self, fit: Fit, read_deg: Rows, true_deg: Rows) -> Scale:
+        examples = [Labelled(np.empty((0, 0)), read_deg, true_deg)]
+        correction, _ = fit_correction(examples, SPARSE, np.ptp(fit.range_deg), rate_hz=1.0)
+        return Scale(fit, Bound.of_method(self._method, fit), correction)
+
+    def _labelled(self, fit: Fit, readings: Rows, true_deg: Rows) -> Labelled:
+        readings = readings * fit.usable
+        parts = np.array_split(np.arange(len(readings)), -(-len(readings) // _MAX_RANGE_WINDOWS))
+        windows = (cut_windows(readings, rows, self._method.tap_weights) for rows in parts)
+        estimate_deg = np.concatenate([estimates_deg(self._method, fit, each) for each in windows])
+        return Labelled(readings, estimate_deg, true_deg)
+
+    def _taught_bound(self, bound: Bound, range_deg: Rows) -> Bound:
+        """A pre-trained method has its own estimate to fall back on outside the taught range."""
+        low_deg, high_deg = range_deg.tolist()
+        limit_deg = np.inf if np.isfinite(self._first.range_error_deg).all() else _FAR_OUTSIDE_DEG
+        return replace(
+            bound, taught_low_deg=low_deg, taught_high_deg=high_deg, max_beyond_deg=limit_deg
+        )
+
+    def _outcome(self, scale: Scale, source: ScaleSource, end_bounds_deg: Rows) -> Outcome:
+        if scale.correction:
+            unlimited = replace(scale, bound=replace(scale.bound, max_beyond_deg=np.inf))
+            gauge = Gauge(self._method, unlimited, self._joint)
+            flexion_deg = gauge.read(self._surveyed.readings)[self._strokes, 0]
+        else:
+            flexion_deg = estimates_deg(self._method, scale.fit, self._windows)
+            flexion_deg = flexion_deg.clip(scale.fit.least_deg, self._joint.max_flexion_deg)
+        reached_deg = np.array(extremes(flexion_deg, RANGE_END_SHARE))
+        return Outcome(scale, source, reached_deg, end_bounds_deg)

@@ -1,20 +1,40 @@
 """Joint angles behind the interface that the daemon, `predict` and `evaluate` share."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from edgeadapt.angle.calibration import Outcome, calibrate
-from edgeadapt.angle.frozen import Fit, FrozenModel
-from edgeadapt.angle.joints import joint_named
+from edgeadapt.angle import gauge
+from edgeadapt.angle.calibration import Calibrator, Outcome
+from edgeadapt.angle.channels import (
+    Channels,
+    ChannelSet,
+    channel_sets,
+    flips_for,
+    rescaled,
+    rise_from_start,
+    rise_with,
+)
+from edgeadapt.angle.drift import DriftFollower, drift_through
+from edgeadapt.angle.examples.remembered import Taught, is_same_wearing
+from edgeadapt.angle.examples.stated import Pose
+from edgeadapt.angle.gauged import GaugedTracker
+from edgeadapt.angle.joints import Joint, joint_named
+from edgeadapt.angle.method import Fit
+from edgeadapt.angle.movement import extremes
 from edgeadapt.angle.placement import sat_differently
-from edgeadapt.angle.prompts import calibration_steps
-from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ
-from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection, survey
+from edgeadapt.angle.plausibility import Limits
+from edgeadapt.angle.prompts import MIN_RANGE_DEG, calibration_steps
+from edgeadapt.angle.references.prompted import measure_flexion
+from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ, read_angle_settings
+from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection
 from edgeadapt.angle.tracker import AngleTracker
+from edgeadapt.angle.untrained import is_untrained
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
+from edgeadapt.tracking.attempt import CAME_OFF
 from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Refiner, Shown, Step
 from edgeadapt.tracking.samples import Rows, Signal
 
@@ -23,63 +43,22 @@ PROMPTED_BENDS = 5
 UNPROMPTED_BENDS = 6
 # Fidgeting is not worth a calibration that nobody asked for. In typical spans.
 UNPROMPTED_MOVEMENT_SPANS = 0.25
-_SURPRISING_POSE_DEG = 30.0
-
-
-class ChannelSet:
-    """Some of a signal's channels, with the networks that read them."""
-
-    def __init__(self, model: ModelFile, signal: Signal, columns: Sequence[int]) -> None:
-        self.columns = list(columns)
-        self.names = [signal.channels[column] for column in columns]
-        self.frozen = FrozenModel(model, len(columns), signal.rate_hz)
-        self.typical_span = self.frozen.settings.typical_span
-
-    def survey(self, rows: Rows) -> Survey:
-        return survey(rows[:, self.columns], self.frozen.rate_hz, self.typical_span)
-
-    def pose(self, example: Example, surveyed: Survey) -> tuple[float, Rows]:
-        rows = example.rows[:, self.columns]
-        readings, faults = mend(rows, self.frozen.rate_hz, self.typical_span)
-        if faults.keys() - surveyed.faults.keys():
-            raise CalibrationRefused(
-                f"A channel failed during the pose at {example.label} degrees. Try again."
-            )
-        return float(example.label), readings
-
-    def snr_db(self, surveyed: Survey) -> dict[str, float]:
-        return dict(zip(self.names, np.round(surveyed.snr_db, 1).tolist(), strict=True))
-
-
-def channel_sets(model: ModelFile, signal: Signal) -> list[ChannelSet]:
-    """The preferred set, then any larger ones that the signal has, as spares."""
-    preferred = signal.columns_for(model.name, model.header.channel_sets)
-    present = {name.casefold() for name in signal.channels}
-    spares = [
-        signal.columns_for(model.name, [names])
-        for names in model.header.channel_sets
-        if len(names) > len(preferred) and present >= {name.casefold() for name in names}
-    ]
-    return [ChannelSet(model, signal, columns) for columns in (preferred, *spares)]
+MAX_EXAMPLES = 6
+"""Only the latest are read, so that a calibration's time does not grow over a study."""
+_DRIFT_FREE_S = 30.0
 
 
 class AngleEstimator:
     buffer_s = 40.0
-    needs_examples = False
     refiner: Refiner | None = None
 
     def __init__(self, model: ModelFile, signal: Signal) -> None:
         check_rate(signal.rate_hz)
-        if (signal.units or model.header.units).casefold() != model.header.units.casefold():
-            raise EdgeAdaptError(
-                f"The model {model.name} reads {model.header.units}, not {signal.units}. "
-                "Correct the units, or train a model for this sensor."
-            )
-        self.model = model
-        self.signal = signal
-        self.joint = joint_named(signal.joint)
+        self.model, self.signal = model, signal
+        self.needs_examples = is_untrained(model)
+        self.joint = joint_named(signal.joint) if self.needs_examples else _joint_of(model, signal)
         self.preferred, *self._spares = channel_sets(model, signal)
-        self._typical_span = self.preferred.typical_span
+        self._typical_span = self.preferred.method.typical_span
 
     def steps(self, request: Request) -> Sequence[Step]:
         return calibration_steps(request, self.joint)
@@ -87,7 +66,7 @@ class AngleEstimator:
     def assess(self, rows: Rows, *, prompted: bool) -> Evidence:
         if len(rows) < MIN_DURATION_S * self.signal.rate_hz:
             return Evidence(enough=False, progress=0.0, movements=0)
-        channels, surveyed = self._survey(rows)
+        channels, _, surveyed = self._survey(rows)
         wanted = PROMPTED_BENDS if prompted else UNPROMPTED_BENDS
         advice = objection(surveyed, channels.names, self._typical_span, self.joint)
         bends = 0 if advice else surveyed.bends
@@ -95,12 +74,15 @@ class AngleEstimator:
             advice, bends = advice or "Bend further, or calibrate with the prompts.", 0
         if not advice and bends < wanted:
             advice = f"Keep bending and straightening: {wanted - bends} more."
-        return Evidence(
-            not advice, min(1.0, bends / wanted), advice, bends, channels.snr_db(surveyed)
-        )
+        progress = min(1.0, bends / wanted)
+        return Evidence(not advice, progress, advice, bends, _snr_db(channels, surveyed))
 
     def examples_in(self, shown: Shown, request: Request) -> Sequence[Example]:
-        return shown.labelled(self.signal)
+        if not request.reference:
+            return shown.labelled(self.signal)
+        columns = (self._spares or [self.preferred])[-1].columns
+        aligned = measure_flexion(replace(shown, rows=shown.rows[:, columns]), self.joint, request)
+        return [Example("", shown.rows, self.signal, aligned.flexion_deg, fresh=True)]
 
     def calibrate(self, rows: Rows, request: Request, examples: Sequence[Example]) -> Calibration:
         self.steps(request)
@@ -108,7 +90,69 @@ class AngleEstimator:
             raise CalibrationRefused(
                 f"{len(rows)} rows are too few. Record at least {MIN_BENDS} bends."
             )
-        channels, surveyed = self._survey(rows)
+        with_truth = [each for each in examples if each.truth is not None][-MAX_EXAMPLES:]
+        channels, scale, surveyed = self._survey(rows, widest=bool(with_truth))
+        self._check_bends(channels, surveyed)
+        taught = [found for each in with_truth if (found := self._taught(each, channels, scale))]
+        flips, facts = self._flips(channels, scale, surveyed, request, taught)
+        scale, surveyed = scale * flips, self._without_drift(rescaled(surveyed, flips))
+        taught = [replace(each, survey=rescaled(each.survey, flips)) for each in taught]
+
+        calibrator = Calibrator(channels.method, surveyed, self.joint)
+        if request.range_deg:
+            outcome = calibrator.stated(np.array(request.range_deg, dtype=np.float64))
+        elif request.poses_deg:
+            held = [each for each in examples if each.label]
+            outcome = calibrator.posed([_pose(each, channels, scale, surveyed) for each in held])
+        elif of_this_wearing := [each for each in taught if is_same_wearing(each, surveyed)]:
+            outcome = calibrator.measured(of_this_wearing)
+        elif taught:
+            outcome = calibrator.remembered(taught)
+        elif self.needs_examples:
+            raise CalibrationRefused(
+                f"The model {self.model.name} has no examples of this wearer's {self.joint.name}. "
+                "Teach it with `edgeadapt calibrate --reference phone`, or with an IMU."
+            )
+        else:
+            outcome = calibrator.inferred()
+        summary = _summary(channels, surveyed, outcome) | facts
+        summary["tuned_by_discrepancy"] = calibrator.tuned
+        arrays = outcome.scale.as_arrays() | {"channel_scale": scale}
+        return Calibration(arrays, _verdict(summary, outcome), summary, version=gauge.VERSION)
+
+    def has_moved(self, earlier: Calibration, later: Calibration) -> bool:
+        before, after = (Fit.from_arrays(each.arrays) for each in (earlier, later))
+        return sat_differently(before, after, self._typical_span)
+
+    def track(self, calibration: Calibration, snapshot: Json | None = None) -> AngleTracker:
+        count = len(calibration.arrays["gain"])
+        [used] = (each for each in (self.preferred, *self._spares) if len(each.names) == count)
+        scale = gauge.Scale.from_arrays(calibration.arrays, used.method)
+        channels = Channels(
+            used.columns,
+            used.names,
+            calibration.arrays.get("channel_scale", np.ones(count)),
+            self._typical_span,
+            calibration.summary["left_out"],
+        )
+        reader = gauge.Gauge(used.method, scale, self.joint)
+        return GaugedTracker(reader, channels, scale.fit, snapshot)
+
+    def _survey(self, rows: Rows, *, widest: bool = False) -> tuple[ChannelSet, Rows, Survey]:
+        """With the preferred channels or, if one of them has failed, with spares that work.
+
+        Examples can teach what every channel means, so with them the `widest` set is read.
+        """
+        chosen, *spares = [self.preferred, *self._spares][-1 if widest else 0 :]
+        scale, surveyed = chosen.survey(rows)
+        is_at_rest = not surveyed.bends and not surveyed.broken
+        for spare in spares if surveyed.faults and not is_at_rest else ():
+            spare_scale, with_spares = spare.survey(rows)
+            if with_spares.usable.sum() > surveyed.usable.sum():
+                chosen, scale, surveyed = spare, spare_scale, with_spares
+        return chosen, scale, surveyed
+
+    def _check_bends(self, channels: ChannelSet, surveyed: Survey) -> None:
         if reason := objection(surveyed, channels.names, self._typical_span, self.joint):
             raise CalibrationRefused(reason)
         if surveyed.bends < MIN_BENDS:
@@ -116,30 +160,53 @@ class AngleEstimator:
                 f"Too little movement: a calibration needs {MIN_BENDS} bends, and this has "
                 f"{surveyed.bends}. Bend and straighten the {self.joint.name} a few more times."
             )
-        poses = [channels.pose(each, surveyed) for each in examples] if request.poses_deg else []
-        outcome = calibrate(channels.frozen, surveyed, request.range_deg, poses)
-        summary = _summary(channels, surveyed, outcome)
-        return Calibration(outcome.fit.as_arrays(), _verdict(summary, outcome.fit), summary)
 
-    def has_moved(self, earlier: Calibration, later: Calibration) -> bool:
-        return sat_differently(Fit(**earlier.arrays), Fit(**later.arrays), self._typical_span)
+    def _taught(self, example: Example, channels: ChannelSet, scale: Rows) -> Taught | None:
+        readings, true_deg = _as_this_signal(example, channels.names, self.signal.rate_hz)
+        if np.isfinite(true_deg).sum() < MIN_DURATION_S * self.signal.rate_hz:
+            return None
+        own_scale, surveyed = channels.survey_own(readings)
+        true_deg = true_deg[: len(surveyed.readings)]
+        taught = Taught(rescaled(surveyed, scale / own_scale), true_deg, example.fresh)
+        return taught if np.ptp(taught.range_deg) >= MIN_RANGE_DEG else None
 
-    def track(self, calibration: Calibration, snapshot: Json | None = None) -> AngleTracker:
-        fit, left_out = Fit(**calibration.arrays), calibration.summary["left_out"]
-        [used] = (
-            each for each in (self.preferred, *self._spares) if len(each.names) == len(fit.gain)
-        )
-        return AngleTracker(used.frozen, fit, used.columns, used.names, left_out, snapshot)
+    def _flips(
+        self,
+        channels: ChannelSet,
+        scale: Rows,
+        surveyed: Survey,
+        request: Request,
+        taught: Sequence[Taught],
+    ) -> tuple[Rows, Json]:
+        """Which channels to turn over, and what is to be remembered of that for the sensor."""
+        rises = None
+        if taught:
+            rises = rise_with(taught[-1].survey, taught[-1].true_deg)
+        elif request.prompted:
+            rises = rise_from_start(surveyed, self.signal.rate_hz)
+        known = request.sensor_facts.get("signs", {})
+        if rises is None:
+            signs = np.sign(scale)
+            return signs * [
+                known.get(*each) for each in zip(channels.names, signs, strict=True)
+            ], {}
+        flips = flips_for(rises, self._typical_span)
+        found = dict(zip(channels.names, np.sign(scale * flips).astype(int).tolist(), strict=True))
+        return flips, {"sensor_facts": {"signs": known | found}}
 
-    def _survey(self, rows: Rows) -> tuple[ChannelSet, Survey]:
-        """With the preferred channels or, if one of them has failed, with spares that work."""
-        chosen, surveyed = self.preferred, self.preferred.survey(rows)
-        is_at_rest = not surveyed.bends and not surveyed.broken
-        for spare in self._spares if surveyed.faults and not is_at_rest else ():
-            with_spares = spare.survey(rows)
-            if with_spares.usable.sum() > surveyed.usable.sum():
-                chosen, surveyed = spare, with_spares
-        return chosen, surveyed
+    def _without_drift(self, surveyed: Survey) -> Survey:
+        """Brings a long calibration back to the baseline that it began at, as a tracker will."""
+        first = np.flatnonzero(surveyed.moving)[: round(_DRIFT_FREE_S * self.signal.rate_hz)]
+        if surveyed.moving.sum() < 2 * len(first):
+            return surveyed
+        floor, ceiling = extremes(surveyed.smooth[first])
+        spans = (ceiling - floor) * surveyed.usable
+        if not spans.any():
+            return surveyed
+        follower = DriftFollower(floor, spans, self._typical_span)
+        in_use = np.where(surveyed.usable, surveyed.readings, np.nan)
+        drift = drift_through(in_use, follower, self.signal.rate_hz)
+        return replace(surveyed, readings=surveyed.readings - drift, smooth=surveyed.smooth - drift)
 
 
 def check_rate(rate_hz: float) -> None:
@@ -150,31 +217,64 @@ def check_rate(rate_hz: float) -> None:
         )
 
 
-def _verdict(summary: Json, fit: Fit) -> str:
+def _joint_of(model: ModelFile, signal: Signal) -> Joint:
+    """That of a pre-trained model, once it is seen to suit the signal."""
+    if (signal.units or model.header.units).casefold() != model.header.units.casefold():
+        raise EdgeAdaptError(
+            f"The model {model.name} reads {model.header.units}, not {signal.units}. "
+            "Correct the units, or use the model stretch, which reads any."
+        )
+    trained_on = joint_named(read_angle_settings(model).joint)
+    if signal.joint and joint_named(signal.joint) != trained_on:
+        raise EdgeAdaptError(
+            f"The model {model.name} was trained on the {trained_on.name}, and this sensor is on "
+            f"the {signal.joint}. Use the model stretch, or train one for the {signal.joint}."
+        )
+    return trained_on
+
+
+def _as_this_signal(example: Example, names: Sequence[str], rate_hz: float) -> tuple[Rows, Rows]:
+    """An example's readings and true angles, with these channels and at this rate."""
+    assert example.truth is not None
+    own = [name.casefold() for name in example.signal.channels]
+    padded = np.column_stack([example.rows, np.full(len(example.rows), np.nan), example.truth])
+    columns = [own.index(name.casefold()) if name.casefold() in own else -2 for name in names]
+    rows = np.arange(0, len(padded) - 0.5, example.signal.rate_hz / rate_hz).round().astype(int)
+    return padded[rows][:, columns], padded[rows, -1]
+
+
+def _pose(example: Example, channels: ChannelSet, scale: Rows, surveyed: Survey) -> Pose:
+    method = channels.method
+    rows = example.rows[:, channels.columns] * scale
+    readings, faults = mend(rows, method.rate_hz, method.typical_span)
+    if faults.keys() - surveyed.faults.keys():
+        raise CalibrationRefused(
+            f"A channel failed during the pose at {example.label} degrees. Try again."
+        )
+    if Limits(method.fit(surveyed), method.typical_span).slack_rows(readings).mean() > 0.5:
+        raise CalibrationRefused(CAME_OFF)
+    return float(example.label), readings
+
+
+def _snr_db(channels: ChannelSet, surveyed: Survey) -> dict[str, float]:
+    return dict(zip(channels.names, np.round(surveyed.snr_db, 1).tolist(), strict=True))
+
+
+def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
+    ends = np.concatenate([outcome.reached_deg, outcome.end_bounds_deg]).round(1).tolist()
+    return {
+        "scale_source": outcome.source,
+        **dict(zip(("low_deg", "high_deg", "low_error_deg", "high_error_deg"), ends, strict=True)),
+        "bends": surveyed.bends,
+        "snr_db": _snr_db(channels, surveyed),
+        "left_out": {channels.names[each]: why for each, why in sorted(surveyed.faults.items())},
+    }
+
+
+def _verdict(summary: Json, outcome: Outcome) -> str:
     sentences = [
         f"Calibrated on {summary['bends']} bends, from {summary['low_deg']:.0f} to "
         f"{summary['high_deg']:.0f} degrees of flexion ({summary['scale_source']})."
     ]
     sentences += [f"{name} is left out: {why}." for name, why in summary["left_out"].items()]
-    sentences += [
-        f"The pose at {posed_deg:g} degrees looked like {read_deg:.0f}: if it was not held as "
-        "prompted, calibrate again."
-        for read_deg, posed_deg in fit.knots_deg.T[1:-1]
-        if abs(posed_deg - read_deg) > _SURPRISING_POSE_DEG
-    ]
-    return " ".join(sentences)
-
-
-def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
-    low_deg, high_deg = outcome.reached_deg
-    return {
-        "scale_source": outcome.scale_source,
-        "low_deg": round(low_deg, 1),
-        "high_deg": round(high_deg, 1),
-        "low_error_deg": round(outcome.end_errors_deg[0], 1),
-        "high_error_deg": round(outcome.end_errors_deg[1], 1),
-        "bends": surveyed.bends,
-        "snr_db": channels.snr_db(surveyed),
-        "left_out": {channels.names[each]: why for each, why in sorted(surveyed.faults.items())},
-        "tuned_by_discrepancy": outcome.tuned,
-    }
+    return " ".join([*sentences, *outcome.remarks])

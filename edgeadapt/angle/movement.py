@@ -1,14 +1,15 @@
 """Finding the movements in unlabelled readings, and the bends among them."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.profile import Motion, main_direction, position_along
 from edgeadapt.tracking.samples import Rows
 
+EXTREME_SHARE = 0.02
 SMOOTHING_S = 0.1
 _FLUTTER_S = 0.2
 _BLOCK_S = 0.4
@@ -20,6 +21,39 @@ _BEND_SHARE_OF_A_LONE_CHANNEL = 0.7  # It may rise by half its span as a straigh
 _STROKE_MARGIN_S = 1.0
 # The median size of the second difference of white noise, in its standard deviations.
 _MEDIAN_SECOND_DIFFERENCE = 1.652
+
+
+@dataclass(frozen=True, slots=True)
+class Motion:
+    """The moving rows of a calibration, in any order."""
+
+    level: Rows
+    """Smoothed readings."""
+    velocity: Rows
+    flutter: Rows
+    """What further smoothing would take from the level."""
+
+
+def extremes(values: Rows, share: float = EXTREME_SHARE, axis: int = 0) -> tuple[Rows, Rows]:
+    """The lowest and highest along an axis, leaving out a share at each end."""
+    ordered = np.sort(values, axis)
+    outliers = int(share * values.shape[axis])
+    low, high = np.moveaxis(ordered, axis, 0)[[outliers, -1 - outliers]]
+    return low, high
+
+
+def main_direction(readings: Rows) -> Rows:
+    """(channels, 1): the first principal component, rising with its strongest channel."""
+    centred = readings - readings.mean(axis=-2, keepdims=True)
+    direction = np.linalg.eigh(centred.mT @ centred)[1][..., -1:]
+    return direction * np.where(direction.max(-2) > -direction.min(-2), 1, -1)[..., None]
+
+
+def position_along(readings: Rows, direction: Rows) -> Rows:
+    """From 0 to 1, for each row."""
+    along = (readings @ direction)[..., 0]
+    low, high = (each[..., None] for each in extremes(along, axis=-1))
+    return np.clip((along - low) / np.maximum(high - low, 1e-12), 0, 1)
 
 
 def smoothed(readings: Rows, rate_hz: float, over_s: float = SMOOTHING_S) -> Rows:

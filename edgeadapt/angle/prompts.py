@@ -3,6 +3,7 @@
 from itertools import combinations
 
 from edgeadapt.angle.joints import Joint
+from edgeadapt.angle.references.prompted import reference_steps
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.kinds import Request
 from edgeadapt.tracking.estimator import Step
@@ -17,11 +18,14 @@ _POSE_S = 2.0
 
 def calibration_steps(request: Request, joint: Joint) -> list[Step]:
     _check(request, joint)
+    if request.reference:
+        return reference_steps(joint, request)
     extent = "as far as is comfortable"
     if request.range_deg:
         extent = "from {:g} to {:g} degrees".format(*request.range_deg)
     bending = Step(
-        f"Bend and straighten your {joint.name} {extent}, again and again.",
+        f"Start with your {joint.limb} as straight as it goes. Bend and straighten your "
+        f"{joint.name} {extent}, again and again.",
         BENDING_LIMIT_S,
         until_enough=True,
         cue="bend",
@@ -47,8 +51,8 @@ def _pose_step(flexion_deg: float, joint: Joint) -> Step:
 def _check(request: Request, joint: Joint) -> None:
     if request.teach:
         raise EdgeAdaptError("An angle model cannot be taught activities. Add an activity model.")
-    if request.range_deg and request.poses_deg:
-        raise EdgeAdaptError("A range and poses both set the scale. Give one or the other.")
+    if sum(map(bool, (request.range_deg, request.poses_deg, request.reference))) > 1:
+        raise EdgeAdaptError("A reference, a range and poses each set the scale. Give only one.")
     if len(request.poses_deg) > MAX_POSES:
         raise EdgeAdaptError(f"Give at most {MAX_POSES} poses.")
     angles_deg = request.range_deg or request.poses_deg

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.angle.joints import Joint
-from edgeadapt.angle.movement import count_bends, find_moving, noise_deviation, smoothed
-from edgeadapt.angle.profile import extremes
+from edgeadapt.angle.movement import count_bends, extremes, find_moving, noise_deviation, smoothed
 from edgeadapt.tracking.cleaning import Cleaner
 from edgeadapt.tracking.samples import Rows
 
@@ -106,7 +105,7 @@ def objection(surveyed: Survey, names: Sequence[str], typical_span: float, joint
     is_lone = bool(surveyed.faults) and surveyed.usable.sum() == 1
     if is_lone and surveyed.bends and surveyed.span <= _LONE_CHANNEL_SPANS * typical_span:
         return (
-            f"Only {names[surveyed.usable.argmax()]} works ({named(surveyed.faults)}), and it "
+            f"Only {names[int(surveyed.usable.argmax())]} works ({named(surveyed.faults)}), and it "
             "stretches too little to give an angle alone. Check the pad's wiring, or turn the pad "
             f"until that sensor lies over the point of the {joint.name}."
         )

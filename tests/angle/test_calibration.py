@@ -172,7 +172,7 @@ def test_an_adaptation_is_applied_only_if_it_helps_on_rows_kept_aside(elbow, fle
         (Request(poses_deg=(0, 30, 60, 90, 120)), "at most 4"),
         (Request(poses_deg=(90, 90)), "further apart"),
         (Request(poses_deg=(float("nan"),)), "not a flexion"),
-        (Request(range_deg=(0, 90), poses_deg=(0, 90)), "one or the other"),
+        (Request(range_deg=(0, 90), poses_deg=(0, 90)), "Give only one"),
     ],
 )
 def test_requests_that_make_no_sense_are_refused(elbow, request_, reason):
@@ -190,5 +190,5 @@ def test_a_model_that_does_not_fit_is_refused(elbow):
             AngleEstimator(elbow, signal)
     with pytest.raises(EdgeAdaptError, match="do not match its settings"):
         AngleEstimator(replace(elbow, weights={}), PAD)
-    with pytest.raises(EdgeAdaptError, match="not a usable angle model: network"):
+    with pytest.raises(EdgeAdaptError, match="not a usable angle model: .*network"):
         AngleEstimator(replace(elbow, header=elbow.header.model_copy(update={"settings": {}})), PAD)

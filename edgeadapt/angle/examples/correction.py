@@ -1,0 +1,229 @@
+"""The one fit of examples: Gaussian-process regression of true flexion on the readings.
+
+It corrects a method's estimate. References, remembered examples, stated ranges and poses all give
+it rows with a true angle, and differ only in how many there are and how far they can be trusted.
+Many rows support a correction that depends on every channel and its recent past, which takes in
+the fabric's hysteresis and relaxation. A few support only a smooth bend of the estimate itself.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from edgeadapt.angle.movement import extremes
+from edgeadapt.tracking.samples import Rows
+
+TIME_CONSTANTS_S = np.array([0.012, 0.04, 0.12, 0.4, 1.3, 4.0])
+_CHUNK_ROWS = 64
+_FORGOTTEN_IN_A_GAP_S = 1.0
+_SPAN_MARGIN = 0.1
+_MAX_FITTED_ROWS = 240
+_BOX_MARGIN = 0.05
+_HELD_OUT_PARTS = 4
+_PREFIX = "correction."
+
+
+@dataclass(frozen=True, slots=True)
+class Weights:
+    """How much each feature matters to one term of the kernel."""
+
+    estimate: float
+    overall: Sequence[float] = ()
+    """The channels' weighted mean: its level, then its change on each time scale."""
+    channel: Sequence[float] = ()
+    """Likewise for each channel."""
+
+    def by_feature(self, channels: int) -> Rows:
+        by_channel = [np.array(self.channel) / np.sqrt(channels)] * channels
+        return np.append(np.column_stack([self.overall, *by_channel]), self.estimate)
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    """Sizes are shares of the range of flexion."""
+
+    linear: Weights
+    radial: Sequence[tuple[float, Weights]]
+    """Gaussian terms, each with its size."""
+    constant: float
+    kept_estimate: float
+    """The share of the method's estimate that is believed before any example is seen."""
+    noises: Sequence[tuple[float, float]]
+    """The examples' errors: a size, and how long it lasts in seconds."""
+
+
+# Found by gradient descent on the errors of the measured protocols, and rounded.
+DENSE = Kernel(
+    linear=Weights(0.15, (4.3, 2.9, 0.2, 0.1, 0.8, 0.15), (0.1, 0.15, 0.2, 0.3, 0.05, 0.05)),
+    radial=(
+        (0.43, Weights(0.9, (5.3, 1.8, 2.1, 1.7, 1.0, 1.7), (1.9, 0.5, 2.3, 2.2, 0.5, 0.6))),
+        (0.21, Weights(0.7, (2.4, 0.5, 0.4, 0.4, 2.2, 5.0), (4.6, 0.9, 1.8, 18.0, 8.4, 6.5))),
+    ),
+    constant=1.0,
+    kept_estimate=0.33,
+    noises=((0.11, 1e-3), (0.07, 0.09), (0.02, 0.43)),
+)
+SPARSE = Kernel(
+    linear=Weights(0.0),
+    radial=((0.2, Weights(5.0)),),
+    constant=0.0,
+    kept_estimate=1.0,
+    noises=((0.02, 1e-3),),
+)
+
+
+class History:
+    """Exponential moving averages of a stream, on each time scale. Its rows must be finite."""
+
+    def __init__(self, rate_hz: float, time_constants_s: Rows = TIME_CONSTANTS_S) -> None:
+        decay = np.exp(-1 / (time_constants_s * rate_hz))[:, None, None]
+        ages = np.arange(_CHUNK_ROWS)[:, None] - np.arange(-1, _CHUNK_ROWS)
+        # Column 0 weighs the average so far, and the others the rows of a chunk.
+        self._weights = np.where(ages >= 0, decay ** np.abs(ages), 0)
+        self._weights[:, :, 1:] *= 1 - decay
+        self._is_brief = time_constants_s < _FORGOTTEN_IN_A_GAP_S
+        self._stale = np.ones(len(time_constants_s), dtype=bool)
+        self._stacked: Rows | None = None
+        self._has_stale = True
+
+    def restart(self) -> None:
+        """After a gap. The slow averages stay, since the fabric has not forgotten."""
+        self._stale, self._has_stale = self._stale | self._is_brief, True
+
+    def averages(self, rows: Rows) -> Rows:
+        """(time scales, rows, columns)."""
+        if len(rows) > _CHUNK_ROWS:
+            chunks = np.split(rows, range(_CHUNK_ROWS, len(rows), _CHUNK_ROWS))
+            return np.concatenate([self.averages(chunk) for chunk in chunks], axis=1)
+        if self._stacked is None:
+            self._stacked = np.empty((len(self._stale), _CHUNK_ROWS + 1, rows.shape[1]))
+        stacked, count = self._stacked, len(rows)
+        if self._has_stale:
+            stacked[self._stale, 0] = rows[0]
+            self._stale[:], self._has_stale = False, False
+        stacked[:, 1 : count + 1] = rows
+        averages = self._weights[:, :count, : count + 1] @ stacked[:, : count + 1]
+        stacked[:, 0] = averages[:, -1]
+        return averages
+
+
+@dataclass(frozen=True, slots=True)
+class Labelled:
+    """An unbroken stretch of one wearing."""
+
+    readings: Rows
+    estimate_deg: Rows
+    """The method's."""
+    true_deg: Rows
+    """NaN where it is not known."""
+
+
+@dataclass(frozen=True, slots=True)
+class Correction:
+    """What a fit leaves for the tracker. The fields' names are stored with calibrations."""
+
+    time_constants_s: Rows
+    """Empty if it depends on the method's estimate alone."""
+    mixing: Rows
+    """From the channels' moving averages, flattened, and the estimate to the features."""
+    box: Rows
+    """(2, features): the least and the most that the examples showed. Features are kept within."""
+    exponents: Rows
+    """From the features, their squares and a one to the exponent of each Gaussian."""
+    heights_deg: Rows
+    slopes_deg: Rows
+    """Of the linear term, over the same columns as `exponents`."""
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self | None:
+        found = {each.name: arrays.get(_PREFIX + each.name) for each in fields(cls)}
+        return None if found["mixing"] is None else cls(**found)  # type: ignore[arg-type]
+
+    def as_arrays(self) -> dict[str, NDArray[Any]]:
+        return {_PREFIX + each.name: getattr(self, each.name) for each in fields(self)}
+
+    def in_degrees(self, averages: Rows | None, estimate_deg: Rows) -> Rows:
+        """What to add to the estimates. Beyond the examples it stays as it was at their edge."""
+        features = _inputs(averages, estimate_deg) @ self.mixing
+        terms = _terms(np.minimum(np.maximum(features, self.box[0]), self.box[1]))
+        return terms @ self.slopes_deg + np.exp(terms @ self.exponents) @ self.heights_deg
+
+
+def fit_correction(
+    examples: Sequence[Labelled], kernel: Kernel, range_deg: float, rate_hz: float
+) -> tuple[Correction, Rows]:
+    """Also gives the errors on parts of the examples that were left out in turn, in degrees."""
+    has_history = bool(kernel.linear.overall)
+    true_deg = np.concatenate([each.true_deg for each in examples])
+    known = np.flatnonzero(np.isfinite(true_deg))
+    rows = known[np.linspace(0, len(known) - 1, min(len(known), _MAX_FITTED_ROWS)).astype(int)]
+    estimate_deg = np.concatenate([each.estimate_deg for each in examples])[rows]
+    averages, mixing, channels = None, np.ones((1, 1)), 1
+    if has_history:
+        each_one = [History(rate_hz).averages(each.readings) for each in examples]
+        averages = np.concatenate(each_one, axis=1)[:, rows]
+        mixing, channels = _mixing(averages[1]), averages.shape[2]
+    mixing[-1, -1] = 1 / range_deg
+    features = _inputs(averages, estimate_deg) @ mixing
+    terms, middle = _terms(features), features.mean(axis=0)
+
+    linear = kernel.linear.by_feature(channels) ** 2
+    scaled = (features - middle) * linear
+    slopes = np.column_stack([scaled, 0 * scaled, kernel.constant**2 - scaled @ middle]).T
+    exponents = np.hstack(
+        [_exponents(features, weights.by_feature(channels)) for _, weights in kernel.radial]
+    )
+    variances = np.array([size**2 for size, _ in kernel.radial])
+    gaussians = np.exp(terms @ exponents).reshape(len(rows), -1, len(rows))
+    apart_s = np.abs(rows[:, None] - rows) / rate_hz
+    noise = sum(size**2 * np.exp(-apart_s / lasts_s) for size, lasts_s in kernel.noises)
+    precision = np.linalg.inv(terms @ slopes + variances @ gaussians + noise)
+
+    unexplained_deg = true_deg[rows] - kernel.kept_estimate * estimate_deg
+    mean_deg = unexplained_deg.mean() if kernel.constant else 0.0
+    shares = precision @ (unexplained_deg - mean_deg)
+    slopes_deg = slopes @ shares
+    slopes_deg[-1] += mean_deg
+    slopes_deg[len(middle) - 1] += (kernel.kept_estimate - 1) * range_deg
+    margin = _BOX_MARGIN * np.ptp(features, axis=0) if has_history else np.inf
+    correction = Correction(
+        TIME_CONSTANTS_S if has_history else np.empty(0),
+        mixing,
+        np.array([features.min(axis=0) - margin, features.max(axis=0) + margin]),
+        exponents,
+        np.outer(variances, shares).ravel(),
+        slopes_deg,
+    )
+    parts = np.array_split(np.arange(len(rows)), min(len(rows), _HELD_OUT_PARTS))
+    held_out = [np.linalg.solve(precision[np.ix_(part, part)], shares[part]) for part in parts]
+    return correction, np.concatenate(held_out)
+
+
+def _mixing(readings: Rows) -> Rows:
+    """Scales each channel by its span, adds their weighted mean, and takes differences in time."""
+    floor, ceiling = extremes(readings)
+    spans, scales = ceiling - floor, np.eye(len(TIME_CONSTANTS_S))
+    gains = (spans > 0) / (spans + _SPAN_MARGIN * spans.max())
+    across = np.column_stack([spans / (spans @ spans), np.diag(gains)])
+    along = np.column_stack([scales[1], (scales[:-1] - scales[1:]).T])
+    return np.pad(np.kron(along, across), (0, 1))
+
+
+def _inputs(averages: Rows | None, estimate_deg: Rows) -> Rows:
+    if averages is None:
+        return estimate_deg[:, None]
+    return np.concatenate((*averages, estimate_deg[:, None]), axis=1)
+
+
+def _terms(features: Rows) -> Rows:
+    return np.concatenate((features, features * features, np.ones((len(features), 1))), axis=1)
+
+
+def _exponents(centres: Rows, weights: Rows) -> Rows:
+    """Minus half the weighted square distance to each centre, as a linear function of `_terms`."""
+    pulls = centres * weights**2
+    squares = np.broadcast_to(-(weights**2) / 2, centres.shape)
+    return np.column_stack([pulls, squares, -(pulls * centres).sum(axis=1) / 2]).T
