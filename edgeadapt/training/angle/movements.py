@@ -120,7 +120,7 @@ class Mover:
         first = rng.integers(len(all_turns) - strokes)
         turns = all_turns[first : first + strokes + 1]
         recorded = slice(turns[0], turns[-1] + 1)
-        if not is_limited and rng.random() < 0.5:
+        if not is_limited and (not self._simulation.dwell_spread or rng.random() < 0.5):
             return recorded, np.arange(recorded.start, recorded.stop, dtype=np.float64)
         flexion_deg = self._piece.flexion_deg[recorded]
         low_deg, high_deg = flexion_deg.min(), flexion_deg.max()

@@ -28,10 +28,12 @@ class Simulation(Settings):
     later_limited_share: Share
     unhurried_share: Share
     """Of movements that are several times slower, with pauses at their ends."""
+    held_share: Share = 0.06
+    """Of windows in which the joint is made to stand still. 0 for a fabric that relaxes."""
     blended_share: Share
     """Of movements whose curves are moved towards another recording's, or away from them."""
     dwell_spread: Share
-    """Of how long the arm stays near either end."""
+    """Of how long the joint stays near either end. 0 keeps the recorded rests and holds."""
     pace_spread: Share
     lag_spread_s: Share
     scatter_spread: Share

@@ -26,7 +26,6 @@ RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
 _PROFILED_ROWS = 96
 _LABEL_OFFSET_SPREAD_DEG = 2.0
-_HELD_SHARE = 0.06
 _PACES_PER_E_FOLD = 5
 _BRIEF_S = 0.001
 
@@ -102,6 +101,7 @@ class _Simulator:
         rng: np.random.Generator,
     ) -> None:
         self._simulation, self._typical_span, self._rng = simulation, typical_span, rng
+        self._settling_s = max(1.0, network.taps_s[0])
         self._cutter = cache(lambda rate_hz: Cutter(network, rate_hz))
 
     def wearings(self, piece: Piece, movement: Movement) -> Wearings:
@@ -144,7 +144,7 @@ class _Simulator:
         simulation, rng, cutter = self._simulation, self._rng, self._cutter(rate_hz)
         count, length = simulation.pads * simulation.windows, len(movement.readings)
         # Later windows must not reach back across the join.
-        settled = min(movement.calibrated + round(rate_hz), length - 1)
+        settled = min(movement.calibrated + round(self._settling_s * rate_hz), length - 1)
         rows = np.where(
             rng.random(count) < simulation.later_share,
             rng.integers(settled, length, count),
@@ -152,7 +152,7 @@ class _Simulator:
         )
         windows = cutter.readings(movement.readings, rows)
         labels_deg = cutter.labels(movement.flexion_deg, rows).T
-        held = rng.random(count) < _HELD_SHARE
+        held = rng.random(count) < simulation.held_share
         windows[held], labels_deg[held] = windows[held, -1:], labels_deg[held, -1:]
         shape = (simulation.pads, simulation.windows, *windows.shape[1:])
         windows = pads.read(
