@@ -24,6 +24,7 @@ RANGE_END_SHARE = 0.01
 """A range runs from this share of the angles to all but this share."""
 _MAX_RANGE_WINDOWS = 400
 _SURPRISING_POSE_DEG = 30.0
+_FADES_OVER_DEG = 25.0
 _REFERENCE_ERROR_DEG = 2.0
 _STATED_END_BOUND_DEG = 5.0
 _FAR_OUTSIDE_DEG = 30.0
@@ -68,7 +69,12 @@ class Calibrator:
         poses = sorted(poses, key=lambda pose: pose[0])
         fit, read_deg = fit_to_poses(self._method, self._tune(self._first), poses, self._joint)
         angles_deg = np.array([angle_deg for angle_deg, _ in poses])
-        scale = self._pinned(fit, read_deg, angles_deg)
+        # The poses have had their say on the range, so the correction fades towards its ends.
+        ends_deg = [
+            min(*fit.range_deg, read_deg[0] - _FADES_OVER_DEG, angles_deg[0] - _FADES_OVER_DEG),
+            max(*fit.range_deg, read_deg[-1] + _FADES_OVER_DEG, angles_deg[-1] + _FADES_OVER_DEG),
+        ]
+        scale = self._pinned(fit, np.append(read_deg, ends_deg), np.append(angles_deg, ends_deg))
         remarks = [
             f"The pose at {posed:g} degrees looked like {read:.0f}: if it was not held as "
             "prompted, calibrate again."

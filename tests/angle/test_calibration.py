@@ -190,5 +190,5 @@ def test_a_model_that_does_not_fit_is_refused(elbow):
             AngleEstimator(elbow, signal)
     with pytest.raises(EdgeAdaptError, match="do not match its settings"):
         AngleEstimator(replace(elbow, weights={}), PAD)
-    with pytest.raises(EdgeAdaptError, match="not a usable angle model: .*network"):
+    with pytest.raises(EdgeAdaptError, match=r"not a usable angle model: .*network"):
         AngleEstimator(replace(elbow, header=elbow.header.model_copy(update={"settings": {}})), PAD)

@@ -67,9 +67,9 @@ DENSE = Kernel(
     noises=((0.11, 1e-3), (0.07, 0.09), (0.02, 0.43)),
 )
 SPARSE = Kernel(
-    linear=Weights(0.0),
-    radial=((0.2, Weights(5.0)),),
-    constant=0.0,
+    linear=Weights(0.3),
+    radial=((0.1, Weights(5.0)),),
+    constant=0.1,
     kept_estimate=1.0,
     noises=((0.02, 1e-3),),
 )
@@ -183,12 +183,12 @@ def fit_correction(
     precision = np.linalg.inv(terms @ slopes + variances @ gaussians + noise)
 
     unexplained_deg = true_deg[rows] - kernel.kept_estimate * estimate_deg
-    mean_deg = unexplained_deg.mean() if kernel.constant else 0.0
+    mean_deg = unexplained_deg.mean()
     shares = precision @ (unexplained_deg - mean_deg)
     slopes_deg = slopes @ shares
     slopes_deg[-1] += mean_deg
     slopes_deg[len(middle) - 1] += (kernel.kept_estimate - 1) * range_deg
-    margin = _BOX_MARGIN * np.ptp(features, axis=0) if has_history else np.inf
+    margin = _BOX_MARGIN * np.ptp(features, axis=0)
     correction = Correction(
         TIME_CONSTANTS_S if has_history else np.empty(0),
         mixing,
