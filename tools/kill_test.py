@@ -23,8 +23,8 @@ import numpy as np
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.table import read_table
-from edgeadapt.store.chunks import decode_chunk
 from edgeadapt.store.database import DAMAGED_FILES, FILE_NAME, Database, reading, scalar
+from edgeadapt.store.tables.chunks import decode_chunk
 from tests.support.daemon import COMMAND, RunningDaemon, serving, wait_for
 from tests.support.pad_table import CHANNELS, RATE_HZ, bending, write_pad_table
 

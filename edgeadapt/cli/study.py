@@ -28,12 +28,12 @@ def mark(
         unix_s = Client(url).request("POST", "/v1/markers", body=body)["time"]
     else:
         from edgeadapt.store.database import editing
-        from edgeadapt.store.markers import add_marker, checked_note
         from edgeadapt.store.selection import parse_time
+        from edgeadapt.store.tables.markers import add_marker, checked_note
 
         unix_s = time.time() if at is None else parse_time(at)
         with editing(state_dir) as db:
-            add_marker(db, checked_note(note), sensor, unix_s)
+            add_marker(db, checked_note(note), unix_s, sensor)
     typer.echo(f"Marked {time.strftime('%Y-%m-%d %H:%M:%S', time.localtime(unix_s))}.")
 
 
@@ -82,7 +82,9 @@ def report(
             from edgeadapt.study.report.render import render_report
 
             zone = parse_zone(timezone)
-            file.write(render_report(state_dir, select(**chosen, zone=zone), zone, kind).encode())
+            file.write(
+                render_report(state_dir, select(**chosen, timezone=timezone), zone, kind).encode()
+            )
 
 
 def export(

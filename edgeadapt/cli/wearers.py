@@ -26,7 +26,7 @@ def list_(url: options.Url = None, state_dir: stored.StateDir = None) -> None:
         wearers = _client(url).request("GET", "/v1/wearers")
     else:
         from edgeadapt.store.database import reading
-        from edgeadapt.store.wearers import list_wearers
+        from edgeadapt.study.listing import list_wearers
 
         with reading(state_dir) as db:
             wearers = [asdict(each) for each in list_wearers(db)]
@@ -79,7 +79,7 @@ def assign(
         )
     else:
         from edgeadapt.store.database import editing
-        from edgeadapt.store.wearers import assign_wearer
+        from edgeadapt.store.ownership import assign_wearer
 
         with editing(state_dir) as db:
             assign_wearer(db, wearing, _checked(wearer) if wearer else None)
@@ -117,10 +117,10 @@ def erase(
         erased = _client(url).request("DELETE", "/v1/wearers", {"wearer": wearer})
     else:
         from edgeadapt.store.database import editing
-        from edgeadapt.store.wearers import erase_wearer
+        from edgeadapt.store.erasure import Eraser
 
         with editing(state_dir) as db:
-            erased = asdict(erase_wearer(db, state_dir, wearer))
+            erased = asdict(Eraser(db, state_dir, wearer).erase())
     count = erased["wearings"]
     typer.echo(f"Erased {wearer}, with {count} wearing{'s' * (count != 1)}.")
     for warning in erased["warnings"]:

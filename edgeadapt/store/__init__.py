@@ -1,1 +1,1 @@
-"""SQLite: wearers, wearings, samples, estimates, calibrations and events."""
+"""The SQLite store: recording into it, whose each row is, and erasing and backing it up."""

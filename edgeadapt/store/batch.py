@@ -1,32 +1,34 @@
 """Turning one batch of records into rows, inside the caller's transaction."""
 
 import math
+import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from edgeadapt.kinds import COLUMNS
-from edgeadapt.store.calibrations import insert_calibration
-from edgeadapt.store.chunks import (
-    Chunk,
-    chunk_rows,
-    decode_chunk,
-    insert_chunk,
-    read_chunks,
-)
-from edgeadapt.store.database import Database
-from edgeadapt.store.rollups import MINUTE_S, roll_up
+from edgeadapt.store.clock import Timeline
+from edgeadapt.store.database import Database, is_bug
+from edgeadapt.store.ownership import end_early
 from edgeadapt.store.schema import CHUNK_TABLES
-from edgeadapt.store.tables import (
+from edgeadapt.store.tables.calibrations import insert_calibration
+from edgeadapt.store.tables.chunks import Chunk, insert_chunk
+from edgeadapt.store.tables.markers import adopt_markers
+from edgeadapt.store.tables.rollups import roll_up
+from edgeadapt.store.tables.values import (
     END_S,
-    RAW_BYTES,
     add_to_counter,
     encode_json,
+    insert,
+    owner_columns,
     raise_counter,
+    raw_bytes_counter,
+    read_counter,
     seq_counter,
 )
+from edgeadapt.store.tables.wearings import wearing_numbered
 from edgeadapt.tracking.records import (
     CalibrationEnded,
     CalibrationUndone,
@@ -48,7 +50,9 @@ class Batch:
     db: Database
     boot_s: float
     source_ids: Mapping[str, int]
-    keeps_raw: bool
+    raw_sensors: Collection[str]
+    """Those whose samples there is room for."""
+    bugs: list[sqlite3.Error] = field(default_factory=list)
 
     def write(self, records: Iterable[Record]) -> None:
         bulk: list[Bulk] = []
@@ -59,8 +63,22 @@ class Batch:
             if isinstance(record, WearingOpened | WearingClosed):
                 self._write_bulk(bulk)
                 bulk = []
-            self._write_one(record)
+            with self.alone():
+                self._write_one(record)
         self._write_bulk(bulk)
+
+    @contextmanager
+    def alone(self) -> Iterator[None]:
+        """A faulty statement costs only its own record, not the samples committed with it."""
+        self.db.execute("SAVEPOINT record")
+        try:
+            yield
+        except sqlite3.Error as error:
+            if not is_bug(error):
+                raise
+            self.db.execute("ROLLBACK TO record")
+            self.bugs.append(error)
+        self.db.execute("RELEASE record")
 
     def _write_one(self, record: Record) -> None:
         if isinstance(record, Event | CalibrationEnded):
@@ -79,40 +97,41 @@ class Batch:
                 self.db.execute(
                     "UPDATE calibrations SET undone = 1 WHERE id = ?", (record.calibration_id,)
                 )
-            case TrackerSnapshot():
-                self.db.execute(
-                    "REPLACE INTO snapshots VALUES (?, ?)",
-                    (record.calibration_id, encode_json(record.snapshot)),
-                )
+            case TrackerSnapshot(calibration_id=number, snapshot=snapshot):
+                row = {"calibration_id": number, "snapshot": encode_json(snapshot)}
+                insert(self.db, "snapshots", row, "snapshot = :snapshot")
             case Event():
                 self._note(record)
 
     def _note(self, event: Event) -> None:
-        owners, time_s = (event.sensor, event.wearing_id), event.time_s + self.boot_s
+        row = owner_columns(event.wearing_id, event.wearer)
+        row |= {"sensor": event.sensor, "time_s": event.time_s + self.boot_s}
         if event.kind == "marker":
-            self.db.execute(
-                "INSERT INTO markers VALUES (NULL, ?, ?, ?, NULL, ?)",
-                (*owners, time_s, event.details["note"]),
-            )
-        else:
-            self.db.execute(
-                "INSERT INTO events VALUES (NULL, ?, ?, ?, ?, ?)",
-                (*owners, event.kind, time_s, encode_json(event.details)),
-            )
+            insert(self.db, "markers", row | {"note": event.details["note"]})
+            return
+        if event.kind == "repetition":
+            row |= {key: event.details.get(key) for key in ("peak_deg", "start_deg", "duration_s")}
+            (row["calibration_id"],) = self.db.execute(
+                """SELECT max(id) FROM calibrations
+                WHERE wearing_id = ? AND kind = 'angle' AND outcome = 'accepted' AND NOT undone""",
+                (event.wearing_id,),
+            ).fetchone()
+        insert(self.db, "events", row | {"kind": event.kind, "details": encode_json(event.details)})
 
     def _write_bulk(self, records: Sequence[Bulk]) -> None:
         streams = defaultdict(list)
         for each in records:
-            served = isinstance(each, EstimatesServed) and each.calibration_id
+            origin = each.calibration_id if isinstance(each, EstimatesServed) else each.wearer
             if len(each.block.values):
-                streams[each.sensor, each.wearing_id, served].append(each)
+                streams[each.sensor, each.wearing_id, origin].append(each)
         for stream in streams.values():
             for run in unbroken_runs([each.block for each in stream]):
                 chunk = self._join(stream[run])
-                if isinstance(stream[0], EstimatesServed):
-                    self._write_estimates(stream[0].kind, chunk)
-                else:
-                    self._write_samples(stream[0].sensor, chunk)
+                with self.alone():
+                    if isinstance(stream[0], EstimatesServed):
+                        self._write_estimates(stream[0].kind, chunk)
+                    else:
+                        self._write_samples(stream[0].sensor, stream[0].wearer, chunk)
 
     def _join(self, run: Sequence[Bulk]) -> Chunk:
         head, block = run[0], joined([each.block for each in run])
@@ -133,66 +152,49 @@ class Batch:
             insert_chunk(self.db, CHUNK_TABLES[kind], chunk)
             roll_up(self.db, kind, chunk)
 
-    def _write_samples(self, sensor: str, chunk: Chunk) -> None:
-        raise_counter(self.db, seq_counter(sensor), chunk.end_seq)
-        raise_counter(self.db, END_S, math.ceil(chunk.last_s))
-        if self.keeps_raw:
-            # A later wearing may claim these rows, so only `wearings` says whose they are.
-            stored = insert_chunk(self.db, "samples", replace(chunk, wearing_id=None))
-            add_to_counter(self.db, RAW_BYTES, stored)
+    def _write_samples(self, sensor: str, wearer: str | None, chunk: Chunk) -> None:
+        db = self.db
+        raise_counter(db, seq_counter(sensor), chunk.end_seq)
+        raise_counter(db, END_S, math.ceil(chunk.last_s))
+        if sensor in self.raw_sensors:
+            # A later wearing may take these rows, so only `wearings` and `claims` name an owner.
+            stored = insert_chunk(db, "samples", replace(chunk, wearing_id=None))
+            add_to_counter(db, raw_bytes_counter(sensor), stored)
+        span = {"source_id": chunk.source_id, "start_s": chunk.start_s, "end_s": chunk.last_s}
+        span |= {"first_seq": chunk.first_seq, "end_seq": chunk.end_seq}
+        extend = "end_s = max(end_s, :end_s), end_seq = max(end_seq, :end_seq)"
         if chunk.wearing_id is not None:
             # The row is missing if the store was replaced in the middle of the wearing.
-            span = (chunk.start_s, chunk.last_s, chunk.first_seq, chunk.end_seq)
-            self.db.execute(
-                """INSERT INTO wearings VALUES (?, ?, NULL, ?, ?, ?, ?, NULL) ON CONFLICT DO UPDATE
-                SET end_s = max(end_s, excluded.end_s), end_seq = max(end_seq, excluded.end_seq)""",
-                (chunk.wearing_id, chunk.source_id, *span),
-            )
+            insert(db, "wearings", {"id": chunk.wearing_id, "wearer": wearer, **span}, extend)
+        elif wearer is not None:
+            claim = {"wearer": wearer, **span}
+            follows = "(source_id, end_seq, wearer) = (:source_id, :first_seq, :wearer)"
+            if not db.execute(f"UPDATE claims SET {extend} WHERE {follows}", claim).rowcount:
+                insert(db, "claims", claim)
 
     def _open(self, opened: WearingOpened) -> None:
-        source_id, start_s = self.source_ids[opened.sensor], opened.time_s + self.boot_s
-        for earlier in self.db.execute(
-            "SELECT id FROM wearings WHERE source_id = ? AND end_seq > ?",
-            (source_id, opened.first_seq),
-        ).fetchall():
-            self._end_early(earlier["id"], source_id, opened.first_seq, start_s)
-        self.db.execute(
+        """It begins with rows that are already stored, under an earlier wearing or a claim."""
+        db, timeline = self.db, Timeline(self.db)
+        start_s, seen = opened.time_s + self.boot_s, read_counter(db, seq_counter(opened.sensor))
+        row = {
+            "id": opened.wearing_id,
+            "source_id": self.source_ids[opened.sensor],
+            "wearer": opened.wearer,
+            "start_s": start_s,
+            "end_s": start_s,
+            "first_seq": opened.first_seq,
+            "end_seq": max(opened.first_seq, seen),
+        }
+        reaching = "source_id = :source_id AND end_seq > :first_seq"
+        for (earlier,) in db.execute(f"SELECT id FROM wearings WHERE {reaching}", row).fetchall():
+            end_early(db, wearing_numbered(db, timeline, earlier), start_s, opened.first_seq)
+        theirs = f"{reaching} AND wearer = :wearer"
+        db.execute(f"DELETE FROM claims WHERE {theirs} AND first_seq >= :first_seq", row)
+        db.execute(f"UPDATE claims SET end_s = :start_s, end_seq = :first_seq WHERE {theirs}", row)
+        db.execute(
             """UPDATE wearings SET end_reason = 'restart' WHERE end_reason IS NULL
             AND source_id IN (SELECT id FROM sources WHERE sensor = ?)""",
             (opened.sensor,),
         )
-        self.db.execute(
-            """REPLACE INTO wearings VALUES (?1, ?2, ?3, ?4, ?4, ?5,
-            max(?5, coalesce((SELECT value FROM counters WHERE name = ?6), 0)), NULL)""",
-            (
-                opened.wearing_id,
-                source_id,
-                opened.wearer,
-                start_s,
-                opened.first_seq,
-                seq_counter(opened.sensor),
-            ),
-        )
-
-    def _end_early(self, wearing_id: int, source_id: int, end_seq: int, end_s: float) -> None:
-        """Drop what a wearing estimated from rows that turned out to be the next one's.
-
-        The sensor had moved by then, or was on someone else.
-        """
-        db, minute = self.db, end_s // MINUTE_S - 1
-        db.execute(
-            """UPDATE wearings SET end_s = max(start_s, min(end_s, ?)),
-            end_seq = max(first_seq, ?) WHERE id = ?""",
-            (end_s, end_seq, wearing_id),
-        )
-        db.execute("DELETE FROM events WHERE wearing_id = ? AND time_s >= ?", (wearing_id, end_s))
-        db.execute("DELETE FROM rollups WHERE wearing_id = ? AND minute >= ?", (wearing_id, minute))
-        for kind in COLUMNS:
-            table = CHUNK_TABLES[kind]
-            for row in list(chunk_rows(db, table, source_id, end_s, math.inf)):
-                if row["wearing_id"] == wearing_id:
-                    db.execute(f"DELETE FROM {table} WHERE id = ?", (row["id"],))
-                    insert_chunk(db, table, decode_chunk(row).cut(0, end_seq))
-            for chunk in read_chunks(db, table, source_id, minute * MINUTE_S, math.inf):
-                if chunk.wearing_id == wearing_id:
-                    roll_up(db, kind, chunk)
+        insert(db, "wearings", row, ", ".join(f"{name} = :{name}" for name in row))
+        adopt_markers(db, timeline, wearing_numbered(db, timeline, opened.wearing_id))

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Literal
 
 from edgeadapt.store.database import Database
-from edgeadapt.store.tables import END_S, read_counter
+from edgeadapt.store.tables.values import END_S, read_counter
 
 _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 _SYNCHRONISED = Path("/run/systemd/timesync/synchronized")
@@ -117,7 +117,7 @@ def follow_clock(db: Database, clock: ClockReading) -> float:
                 (booted_unix_s - boot_s, clock.boot_id),
             )
     db.execute(
-        "REPLACE INTO clocks VALUES (?, ?, ?, ?, ?)",
+        "REPLACE INTO clocks (start_s, boot_id, boot_s, offset_s, state) VALUES (?, ?, ?, ?, ?)",
         (start_s, clock.boot_id, boot_s, booted_unix_s - boot_s, state),
     )
     return boot_s

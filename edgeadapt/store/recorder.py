@@ -5,34 +5,50 @@ import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field, replace
+from datetime import date
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 from edgeadapt.errors import Busy, EdgeAdaptError
+from edgeadapt.kinds import Json, Kind
+from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.store import database
+from edgeadapt.store.backlog import Backlog
+from edgeadapt.store.backup import DailyBackups
 from edgeadapt.store.batch import Batch, Bulk
-from edgeadapt.store.calibrations import latest_teaching_id, read_calibration, read_examples
-from edgeadapt.store.clock import ClockReading, read_clock
+from edgeadapt.store.capacity import Capacity
+from edgeadapt.store.clock import ClockReading, Timeline, read_clock
 from edgeadapt.store.database import Database, reading, scalar
-from edgeadapt.store.selection import LARGEST_ID
+from edgeadapt.store.ownership import find_unassigned, known_wearers
+from edgeadapt.store.selection import LARGEST_ID, Selection, midnight
 from edgeadapt.store.settings import StoreSettings
-from edgeadapt.store.tables import (
+from edgeadapt.store.tables.calibrations import latest_sensor_facts, read_calibration
+from edgeadapt.store.tables.examples import (
+    Teaching,
+    by_wearer,
+    labels_of,
+    read_examples,
+    read_teachings,
+)
+from edgeadapt.store.tables.plans import Plan, current_plan
+from edgeadapt.store.tables.rollups import sum_hours
+from edgeadapt.store.tables.values import (
+    END_S,
     add_to_counter,
     encode_signal,
+    insert,
     read_counters,
     seq_counter,
     set_counter,
 )
-from edgeadapt.store.wearings import wearing_ids
-from edgeadapt.store.writer import DISK_FAULTS, Writer, close_all_but, make_room, resume_wearing
+from edgeadapt.store.tables.wearings import count_holds, find_wearings
+from edgeadapt.store.writer import STORE_FAULTS, Writer, close_all_but, resume_wearing
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.records import (
     CalibrationEnded,
-    CalibrationUndone,
-    Event,
     OpenWearing,
     Record,
     SamplesSeen,
@@ -41,52 +57,8 @@ from edgeadapt.tracking.records import (
 )
 from edgeadapt.tracking.samples import Signal
 
-MAX_RECORDS = 200
-
-
-@dataclass(frozen=True, slots=True)
-class Backlog:
-    records: Sequence[Record] = ()
-
-    @classmethod
-    def of(cls, records: Iterable[Record]) -> "Backlog":
-        return cls([record for record in records if _worth_keeping(record)][-MAX_RECORDS:])
-
-    @property
-    def undone_ids(self) -> set[int]:
-        return {each.calibration_id for each in self.records if isinstance(each, CalibrationUndone)}
-
-    def calibration(self, calibration_id: int) -> CalibrationEnded | None:
-        ended = (each for each in self.records if isinstance(each, CalibrationEnded))
-        return next((each for each in ended if each.calibration_id == calibration_id), None)
-
-    def examples(self, sensor: str, wearer: str | None, stored_ids: set[int]) -> Sequence[Example]:
-        """The latest set taught in one of the wearer's wearings: stored, or waiting here."""
-        wearing_ids = stored_ids | {
-            each.wearing_id
-            for each in self.records
-            if isinstance(each, WearingOpened) and (each.sensor, each.wearer) == (sensor, wearer)
-        }
-        for each in reversed(self.records):
-            if (
-                isinstance(each, CalibrationEnded)
-                and each.taught
-                and each.wearing_id in wearing_ids
-                and each.calibration_id not in self.undone_ids
-            ):
-                return each.taught
-        return ()
-
-
-def _worth_keeping(record: Record) -> bool:
-    if isinstance(record, Event):
-        return record.kind == "marker"
-    if isinstance(record, CalibrationEnded):
-        return record.outcome == "accepted" or not record.automatic
-    return isinstance(record, WearingOpened | WearingClosed | CalibrationUndone)
-
-
 logger = logging.getLogger(__name__)
+Result = TypeVar("Result")
 
 COMMIT_INTERVAL_S = 3.0
 """Leaves 2 s for a slow card, within the promise that a crash loses at most 5 s."""
@@ -96,18 +68,26 @@ _REPEAT_WARNING_S = 600.0
 _RESERVED_IDS = 10
 """Stored as taken, so that an id given out just before a crash is not given out again."""
 _FASTEST_RATE_HZ = 100_000
+_WEARINGS_SUMMED_A_COMMIT = 5
+_UNASSIGNED_SHOWN = 5
+_UNASSIGNED_SHOWN_S = 7 * 86_400
 
 
 @dataclass(frozen=True, slots=True)
 class StoreStatus:
-    recording: bool
-    raw_recording: bool
-    detail: str
+    recording: bool = False
+    raw_recording: bool = False
+    """Whether every sensor's samples are stored."""
+    detail: str = ""
     """Empty if all is well; otherwise the cause and the remedy."""
-    size_mb: float
-    raw_cap_mb: float
-    unrecorded_samples: int
+    size_mb: float = 0.0
+    raw_cap_mb: float = 0.0
+    raw_days_left: float | None = None
+    unrecorded_samples: int = 0
     """Since the start: those that came while the disk failed, or the cap was reached."""
+    backup: str = ""
+    unassigned: list[Json] = field(default_factory=list)
+    """The last week's latest wearings that have no wearer, but a likely one."""
 
 
 class Recorder:
@@ -118,8 +98,14 @@ class Recorder:
         read_clock: Callable[[], ClockReading] = read_clock,
     ) -> None:
         self.state_dir = state_dir
-        self.status = StoreStatus(False, False, "", 0.0, settings.raw_cap_mb, 0)
-        self._settings = settings
+        self.status = StoreStatus()
+        self.settings = settings
+        self._capacity: Capacity | None = None
+        self._backups = settings.backup_dir and DailyBackups(
+            state_dir, settings.backup_dir, settings.backups_kept
+        )
+        self._bug = ""
+        self._numbering = threading.Lock()
         self._writer = Writer(state_dir, read_clock)
         self._writing = threading.RLock()
         self._queue: deque[Record] = deque()
@@ -154,7 +140,7 @@ class Recorder:
         with self._turn():
             self._commit()
             self._sources[sensor] = (encode_signal(signal), simulated)
-            with suppress(*DISK_FAULTS), self._writer.transaction() as db:
+            with suppress(*STORE_FAULTS), self._writer.transaction() as db:
                 self._counters = read_counters(db)
                 source_id = self._source_ids(db)[sensor]
                 wearing = resume_wearing(db, sensor, source_id, origin, self._writer.boot_s)
@@ -163,7 +149,7 @@ class Recorder:
 
     def end_unattached_wearings(self) -> None:
         """Those of sensors that have left the config. Call it once all the others are attached."""
-        with self._turn(), suppress(*DISK_FAULTS), self._writer.transaction() as db:
+        with self._turn(), suppress(*STORE_FAULTS), self._writer.transaction() as db:
             close_all_but(db, self._sources)
 
     def record(self, record: Record) -> None:
@@ -177,31 +163,63 @@ class Recorder:
             self._wake.set()
 
     def next_id(self, kind: Literal["wearing", "calibration"]) -> int:
-        self._last_ids[kind] += 1
+        with self._numbering:
+            number = self._last_ids[kind] = self._last_ids[kind] + 1
         self._wake.set()
-        return self._last_ids[kind]
+        return number
 
-    def examples(self, sensor: str, wearer: str | None) -> Sequence[Example]:
-        """The latest set taught on this sensor by this wearer, and not undone. Blocks."""
-        unstored, teaching_id = self._teaching(sensor, wearer)
-        if teaching_id and not unstored:
-            with suppress(EdgeAdaptError), reading(self.state_dir) as db:
-                return read_examples(db, teaching_id)
-        return unstored
+    def examples(
+        self, sensor: str, wearer: str | None, kind: Kind = "activity", side: str | None = None
+    ) -> Sequence[Example]:
+        """Those of a wearer's that still stand, oldest first. This and the next few block."""
+        return [
+            replace(example, fresh=False)
+            for each in self._teachings(sensor, kind, side).get(wearer, ())
+            for example in self._taught_in(each.calibration_id)
+            if example.label in each.labels
+        ]
 
-    def has_examples(self, sensor: str, wearer: str | None) -> bool:
-        """Blocks, but reads none of them."""
-        return any(self._teaching(sensor, wearer))
+    def has_examples(
+        self, sensor: str, wearer: str | None, kind: Kind = "activity", side: str | None = None
+    ) -> bool:
+        return wearer in self._teachings(sensor, kind, side)
+
+    def teachers(
+        self, sensor: str, kind: Kind, side: str | None = None
+    ) -> dict[str | None, tuple[str, ...]]:
+        """Who has examples, and their labels. None stands for those taught with no name."""
+        return {name: labels_of(each) for name, each in self._teachings(sensor, kind, side).items()}
+
+    def sensor_facts(self, sensor: str, kind: Kind) -> Json:
+        return self._read(lambda db: latest_sensor_facts(db, sensor, kind), {})
+
+    def wearers(self) -> set[str]:
+        return self._read(known_wearers, set[str]()) | self._backlog.wearers
+
+    def plan(self, wearer: str) -> Plan | None:
+        return self._read(lambda db: current_plan(db, wearer), None)
+
+    def holds_today(self, wearer: str, sensor: str) -> int:
+        def count(db: Database) -> int:
+            timeline, today = (
+                Timeline(db),
+                Selection(sensor, wearer, start=midnight(date.today(), None)),
+            )
+            wearings = find_wearings(db, timeline, today)
+            return sum(
+                count_holds(db, w, part) for w in wearings for part in w.parts(timeline, today)
+            )
+
+        return self._read(count, 0)
 
     def calibration(self, calibration_id: int) -> CalibrationEnded | None:
-        """Blocks. For one from an earlier boot, `time_s` is negative."""
-        self.flush()
-        if unstored := self._backlog.calibration(calibration_id):
-            return unstored
-        if 0 < calibration_id <= LARGEST_ID:
-            with suppress(EdgeAdaptError), reading(self.state_dir) as db:
-                return read_calibration(db, calibration_id, self._writer.boot_s)
-        return None
+        """For one from an earlier boot, `time_s` is negative."""
+        if not 0 < calibration_id <= LARGEST_ID:
+            return None
+        stored = self._read(
+            lambda db: read_calibration(db, calibration_id, self._writer.boot_s), None
+        )
+        return stored or self._backlog.calibration(calibration_id)
 
     def flush(self) -> None:
         """Commit all that was recorded, if the disk allows and no erasure is in the way."""
@@ -219,6 +237,7 @@ class Recorder:
             path = self._writer.path
             with database.explaining_faults(path), database.connected_to_write(path) as db:
                 yield db
+                self._find_unassigned(db)
 
     def close(self) -> None:
         self._stopping.set()
@@ -230,14 +249,29 @@ class Recorder:
                 self._last_ids = {}
                 self._writer.close()
 
-    def _teaching(self, sensor: str, wearer: str | None) -> tuple[Sequence[Example], int]:
-        """The examples that wait for the disk, and the calibration that holds the stored ones."""
+    def _read(self, query: Callable[[Database], Result], otherwise: Result) -> Result:
+        """Live readings go on when the store cannot be read."""
         self.flush()
-        teaching_id, stored_ids = 0, set[int]()
         with suppress(EdgeAdaptError), reading(self.state_dir) as db:
-            teaching_id = latest_teaching_id(db, sensor, wearer, self._backlog.undone_ids)
-            stored_ids = wearing_ids(db, sensor, wearer)
-        return self._backlog.examples(sensor, wearer, stored_ids), teaching_id
+            return query(db)
+        return otherwise
+
+    def _teachings(
+        self, sensor: str, kind: Kind, side: str | None
+    ) -> dict[str | None, list[Teaching]]:
+        stored = self._read(lambda db: read_teachings(db, sensor, kind), list[Teaching]())
+        # Activities that were taught before the config gave a side still serve.
+        sides = {side} if kind == "angle" else {side, None}
+        teachings = self._backlog.after(stored, sensor, kind)
+        return by_wearer(each for each in teachings if each.side in sides)
+
+    def _taught_in(self, calibration_id: int) -> Sequence[Example]:
+        waiting = self._backlog.calibration(calibration_id)
+        return (
+            waiting.taught
+            if waiting
+            else self._read(lambda db: read_examples(db, calibration_id), ())
+        )
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -248,6 +282,8 @@ class Recorder:
                     self._commit()
                 finally:
                     self._writing.release()
+            if self._backups and self.status.recording:
+                self._backups.start_if_due()
 
     @contextmanager
     def _turn(self) -> Iterator[None]:
@@ -261,34 +297,58 @@ class Recorder:
     def _commit(self, *, final: bool = False) -> None:
         fresh = [self._queue.popleft() for _ in range(len(self._queue))]
         records = [*self._backlog.records, *fresh]
-        fault, keeps_raw = None, False
+        fault, raw_sensors = None, set[str]()
         for _ in range(2):  # Again after a fault: a damaged store has been set aside by then.
             try:
-                keeps_raw, fault = self._write(records, final), None
+                raw_sensors, fault = self._write(records, final), None
                 break
-            except DISK_FAULTS as error:
+            except STORE_FAULTS as error:
                 fault = error
         self._backlog = Backlog.of(records if fault else ())
-        self._unrecorded += 0 if keeps_raw else _sample_count(fresh)
-        self._report(fault, keeps_raw)
+        self._unrecorded += _sample_count(each for each in fresh if each.sensor not in raw_sensors)
+        self._report(fault, self._sources.keys() - raw_sensors)
 
-    def _write(self, records: Sequence[Record], final: bool) -> bool:
+    def _write(self, records: Sequence[Record], final: bool) -> set[str]:
+        """Returns the sensors whose raw samples were stored."""
         with self._writer.transaction() as db:
-            keeps_raw = make_room(db, self._settings)
-            Batch(db, self._writer.boot_s, self._source_ids(db), keeps_raw).write(records)
+            capacity = self._capacity = self._capacity or Capacity(
+                db, self.state_dir, self.settings
+            )
+            raw_sensors = capacity.make_room(db, self._sources)
+            batch = Batch(db, self._writer.boot_s, self._source_ids(db), raw_sensors)
+            batch.write(records)
+            with batch.alone():
+                sum_hours(db, _WEARINGS_SUMMED_A_COMMIT)
             for kind, last_id in self._last_ids.items():
                 set_counter(db, kind, last_id + (0 if final else _RESERVED_IDS))
             if not self.status.recording:
                 # Only a real write shows that the disk has recovered.
                 add_to_counter(db, "openings", 1)
-        return keeps_raw
+            if not self.status.recording or any(
+                isinstance(each, WearingOpened | WearingClosed) for each in records
+            ):
+                self._find_unassigned(db)
+            cap_mb, days = (
+                round(capacity.cap_bytes / BYTES_PER_MB, 2),
+                capacity.days_left(db, self._sources),
+            )
+            self.status = replace(self.status, raw_cap_mb=cap_mb, raw_days_left=days)
+        for error in batch.bugs:
+            self._note_bug(error)
+        return raw_sensors
+
+    def _find_unassigned(self, db: Database) -> None:
+        timeline = Timeline(db)
+        since = timeline.unix(read_counters(db).get(END_S, 0)) - _UNASSIGNED_SHOWN_S
+        found = find_unassigned(timeline, find_wearings(db, timeline, Selection(start=since)))
+        self.status = replace(self.status, unassigned=list(map(asdict, found[-_UNASSIGNED_SHOWN:])))
 
     def _source_ids(self, db: Database) -> dict[str, int]:
         find = "SELECT id FROM sources WHERE (sensor, signal, simulated) = (?, ?, ?)"
-        add = "INSERT INTO sources VALUES (NULL, ?, ?, ?) RETURNING id"
         return {
-            sensor: scalar(db, find, sensor, *source) or scalar(db, add, sensor, *source)
-            for sensor, source in self._sources.items()
+            sensor: scalar(db, find, sensor, signal, simulated)
+            or insert(db, "sources", {"sensor": sensor, "signal": signal, "simulated": simulated})
+            for sensor, (signal, simulated) in self._sources.items()
         }
 
     def _starting_counters(self) -> dict[str, int] | None:
@@ -302,28 +362,43 @@ class Recorder:
             return int(time.time()) * most_a_second  # Past any that the unread store may hold.
         return self._counters.get(name, 0)
 
-    def _report(self, fault: Exception | None, keeps_raw: bool) -> None:
-        cap_mb, detail = self._settings.raw_cap_mb, ""
-        if fault:
+    def _note_bug(self, error: Exception) -> None:
+        if (bug := f"A record could not be stored: {error}. {database.BUG}") != self._bug:
+            logger.error(bug, exc_info=error)
+        self._bug = bug
+
+    def _report(self, fault: Exception | None, capped: Collection[str]) -> None:
+        detail = self._bug
+        if fault and database.is_bug(fault):
+            self._note_bug(fault)
+            detail = f"Recording has stopped: {fault}. {database.BUG}"
+        elif fault:
             detail = (
                 f"Recording has stopped: {database.describe(fault)}. It resumes by itself once "
                 f"{self.state_dir} is writable and its disk has room."
             )
-        elif not keeps_raw:
+        elif capped:
             detail = (
-                f"Raw samples have reached their cap of {cap_mb:g} MB and are no longer recorded; "
-                "estimates still are. Raise store.raw_cap_mb, or set store.at_cap to drop_oldest."
+                f"Raw samples of {', '.join(sorted(capped))} have reached their share of the cap "
+                f"of {self.status.raw_cap_mb:g} MB and are no longer recorded; estimates still "
+                "are. Raise store.raw_cap_mb, or set store.at_cap to drop_oldest."
             )
         elif self._writer.set_aside:
             detail = f"The store was damaged, and is kept as {self._writer.set_aside}."
-        stopped = not keeps_raw and detail != self.status.detail
+        stopped = bool(fault or capped) and detail != self.status.detail
         if stopped and time.monotonic() - self._warned_s > _REPEAT_WARNING_S:
             self._warned_s = time.monotonic()
             logger.warning(detail)
-        size_mb = round(database.size_mb(self._writer.path), 2)
-        unrecorded = self._unrecorded + self._overflowed
-        self.status = StoreStatus(not fault, keeps_raw, detail, size_mb, cap_mb, unrecorded)
+        self.status = replace(
+            self.status,
+            recording=not fault,
+            raw_recording=not (fault or capped),
+            detail=detail,
+            size_mb=round(database.size_mb(self._writer.path), 2),
+            unrecorded_samples=self._unrecorded + self._overflowed,
+            backup=self._backups.status if self._backups else "",
+        )
 
 
-def _sample_count(records: Sequence[Record]) -> int:
+def _sample_count(records: Iterable[Record]) -> int:
     return sum(len(each.block.values) for each in records if isinstance(each, SamplesSeen))

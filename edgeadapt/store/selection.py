@@ -1,9 +1,11 @@
 """Which part of the store a user asks for, and times as users write and read them."""
 
 import math
+import os
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta, tzinfo
+from pathlib import Path
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 from edgeadapt.errors import EdgeAdaptError
@@ -19,6 +21,8 @@ class Selection:
     wearing: int | None = None
     start: float = -math.inf
     end: float = math.inf
+    zone: tzinfo | None = None
+    """Whose days to use. None is this machine's own time zone."""
 
 
 def select(
@@ -28,14 +32,15 @@ def select(
     wearing: int | None = None,
     start: str | None = None,
     end: str | None = None,
-    zone: tzinfo | None = None,
+    timezone: str | None = None,
 ) -> Selection:
     """A bare date as the end includes that day."""
+    zone = parse_zone(timezone)
     since = -math.inf if start is None else parse_time(start, zone)
     until = math.inf if end is None else parse_time(end, zone, end_of_day=True)
     if until <= since:
         raise EdgeAdaptError(f"The end, {end}, must come after the start, {start}.")
-    return Selection(sensor, wearer, wearing, since, until)
+    return Selection(sensor, wearer, wearing, since, until, zone)
 
 
 def parse_time(text: str, zone: tzinfo | None = None, *, end_of_day: bool = False) -> float:
@@ -58,6 +63,15 @@ def parse_zone(name: str | None) -> tzinfo | None:
         raise EdgeAdaptError(
             f"There is no time zone {name!r}. Give a name such as Europe/London or UTC."
         ) from None
+
+
+def zone_name(zone: tzinfo | None) -> str:
+    if zone is not None:
+        return str(zone)
+    setting = os.environ.get("TZ", "").removeprefix(":") or str(Path("/etc/localtime").resolve())
+    with suppress(EdgeAdaptError):
+        return str(parse_zone(setting.rpartition("zoneinfo/")[2]))
+    return f"{datetime.now().astimezone():UTC%z}"
 
 
 def local(unix_s: float, zone: tzinfo | None) -> datetime:

@@ -9,17 +9,16 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.store import database
-from edgeadapt.store.calibrations import read_calibration
+from edgeadapt.store.backup import remove_drafts
 from edgeadapt.store.clock import ClockReading, follow_clock
 from edgeadapt.store.database import Database, scalar
-from edgeadapt.store.settings import StoreSettings
-from edgeadapt.store.tables import (
-    RAW_BYTES,
-    add_to_counter,
+from edgeadapt.store.tables.calibrations import read_calibration
+from edgeadapt.store.tables.values import (
+    END_S,
     decode_json,
     origin_counter,
+    raise_counter,
     read_counter,
     set_counter,
 )
@@ -27,15 +26,16 @@ from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S, OpenWearing
 
 logger = logging.getLogger(__name__)
 
-DISK_FAULTS = (sqlite3.DatabaseError, OSError)
+STORE_FAULTS = (sqlite3.Error, OSError)
 _NO_ROOM = (sqlite3.SQLITE_FULL, sqlite3.SQLITE_IOERR_WRITE)
 _CHECKED_WHOLE_MB = 50
 """Reading every page of a larger store would hold up the start. Its damage shows in use."""
-_DROPPED_CHUNKS_A_COMMIT = 500
+_STILL_RUNNING_S = 600
+"""How often an idle daemon notes the time, so that a report knows which days were missed."""
 
 
 class Writer:
-    """Not thread-safe. `transaction` raises `DISK_FAULTS`, and may be tried again later."""
+    """Not thread-safe. `transaction` raises `STORE_FAULTS`, and may be tried again later."""
 
     def __init__(self, state_dir: Path, read_clock: Callable[[], ClockReading]) -> None:
         self.path = state_dir / database.FILE_NAME
@@ -55,11 +55,13 @@ class Writer:
             db, clock = self._db or self._open(), self._read_clock()
             with database.transaction(db):
                 self.boot_s = follow_clock(db, clock)
+                now_s = self.boot_s + clock.monotonic_s
+                raise_counter(db, END_S, int(now_s - now_s % _STILL_RUNNING_S))
                 if not self._checked:
                     close_abandoned(db, self.boot_s, clock.monotonic_s)
                 yield db
             self._checked = True
-        except DISK_FAULTS as error:
+        except STORE_FAULTS as error:
             try:
                 # Before closing, which would copy the journal into the damaged file.
                 if database.is_damage(error):
@@ -83,11 +85,12 @@ class Writer:
                 raise EdgeAdaptError(f"The state folder {folder} is a file. Choose a folder.")
             folder.mkdir(mode=0o700, parents=True, exist_ok=True)
             self._lock = database.lock_folder(folder)
+            remove_drafts(folder)
         if not self.path.exists():
             self.path.touch(mode=0o600)  # SQLite gives its other files the same mode.
-        db = self._db = database.connect(self.path, "mode=rw")
+        db = self._db = database.connect(self.path)
         is_small = database.size_mb(self.path) < _CHECKED_WHOLE_MB
-        if database.holds_store(db, self.path) and is_small and not self._checked:
+        if database.stored_format(db, self.path) and is_small and not self._checked:
             (verdict,) = db.execute("PRAGMA quick_check(1)").fetchall()[0]
             if verdict != "ok":
                 raise database.Damaged("its pages do not fit together")
@@ -100,28 +103,12 @@ class Writer:
             self._db = None
 
     def _set_aside(self, error: Exception) -> None:
-        self.set_aside = database.set_aside(self.path)
+        self.set_aside = database.set_aside(self.path, database.DAMAGED_FILES)
         logger.error(
             "The store is damaged (%s). It is kept as %s, and a new one is started.",
             error,
             self.set_aside,
         )
-
-
-def make_room(db: Database, settings: StoreSettings) -> bool:
-    """Whether raw samples may be stored, after dropping the oldest if that was chosen."""
-    excess = read_counter(db, RAW_BYTES) - settings.raw_cap_mb * BYTES_PER_MB
-    if excess < 0 or settings.at_cap == "stop":
-        return excess < 0
-    oldest = db.execute(
-        f"SELECT id, length(data) FROM samples ORDER BY id LIMIT {_DROPPED_CHUNKS_A_COMMIT}"
-    ).fetchall()
-    for chunk_id, size in oldest:
-        db.execute("DELETE FROM samples WHERE id = ?", (chunk_id,))
-        add_to_counter(db, RAW_BYTES, -size)
-        if (excess := excess - size) < 0:
-            break
-    return settings.raw_cap_mb > 0
 
 
 def close_abandoned(db: Database, boot_s: float, monotonic_s: float) -> None:

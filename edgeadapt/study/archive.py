@@ -9,13 +9,14 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from edgeadapt.store.calibrations import read_examples
 from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database, reading
-from edgeadapt.store.markers import find_markers
+from edgeadapt.store.ownership import existing_wearer
 from edgeadapt.store.selection import Selection, iso
-from edgeadapt.store.wearers import wearings_of
-from edgeadapt.store.wearings import Wearing, calibrations_of, repetitions_of
+from edgeadapt.store.tables.calibrations import calibrations_of
+from edgeadapt.store.tables.examples import read_examples
+from edgeadapt.store.tables.markers import find_markers
+from edgeadapt.store.tables.wearings import StoredWearing, find_wearings, repetitions_of
 from edgeadapt.study.export import (
     FORMAT_VERSION,
     exact_format,
@@ -39,7 +40,7 @@ Member = tuple[str, Iterable[bytes]]
 def export_wearer(state_dir: Path, wearer: str) -> Iterator[bytes]:
     """Refuses an unknown wearer at once; the rest is read as the result is consumed."""
     with reading(state_dir) as db:
-        wearings = wearings_of(db, Timeline(db), wearer)
+        wearings = find_wearings(db, Timeline(db), Selection(wearer=existing_wearer(db, wearer)))
 
     def pieces() -> Iterator[bytes]:
         with reading(state_dir) as db:
@@ -48,7 +49,7 @@ def export_wearer(state_dir: Path, wearer: str) -> Iterator[bytes]:
     return pieces()
 
 
-def _members(db: Database, wearer: str, wearings: Sequence[Wearing]) -> Iterator[Member]:
+def _members(db: Database, wearer: str, wearings: Sequence[StoredWearing]) -> Iterator[Member]:
     timeline, selection = Timeline(db), Selection(wearer=wearer)
     yield "wearer.json", [json.dumps({"format": FORMAT_VERSION, "wearer": wearer}).encode()]
     report = build_report(db, selection, None)
@@ -60,14 +61,14 @@ def _members(db: Database, wearer: str, wearings: Sequence[Wearing]) -> Iterator
         yield from _wearing_members(db, timeline, wearing)
 
 
-def _wearing_members(db: Database, timeline: Timeline, wearing: Wearing) -> Iterator[Member]:
+def _wearing_members(db: Database, timeline: Timeline, wearing: StoredWearing) -> Iterator[Member]:
     folder = f"wearing-{wearing.id}"
     export = plan_export(db, timeline, Selection(wearing=wearing.id))
     yield f"{folder}/samples.csv", write_export(db, export)
-    repetitions = repetitions_of(db, timeline, wearing, limit=-1)
+    repetitions = repetitions_of(db, timeline, wearing.id, limit=-1)
     rows = [[each.get(name) for name in _REPETITION_COLUMNS] for each in repetitions]
     yield f"{folder}/repetitions.csv", [sheet(_REPETITION_COLUMNS, rows).encode()]
-    calibrations = calibrations_of(db, timeline, wearing)
+    calibrations = calibrations_of(db, timeline, wearing.id)
     described = json.dumps([asdict(each) for each in calibrations], indent=2)
     yield f"{folder}/calibrations.json", [described.encode()]
     for calibration in calibrations:

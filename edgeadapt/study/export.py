@@ -13,21 +13,19 @@ import numpy as np
 
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
-from edgeadapt.store.chunks import Chunk, chunk_rows, decode_chunk
 from edgeadapt.store.clock import Stretch, Timeline, least_trusted
 from edgeadapt.store.database import Database, reading
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.wearings import (
-    ActivityNames,
-    Source,
-    Wearing,
-    calibrations_of,
+from edgeadapt.store.tables.calibrations import ActivityNames, calibrations_of
+from edgeadapt.store.tables.chunks import Chunk, chunk_rows, decode_chunk
+from edgeadapt.store.tables.wearings import (
+    StoredSource,
+    StoredWearing,
     find_wearings,
     read_sources,
 )
 from edgeadapt.study.sheets import csv_line
-from edgeadapt.study.summary import scale_source
 from edgeadapt.tracking.samples import Rows, Signal
 
 _PIECE_CHARS = 200_000
@@ -37,9 +35,9 @@ _MARGIN_S = 1.0
 
 @dataclass(frozen=True, slots=True)
 class Export:
-    source: Source
+    source: StoredSource
     parts: Sequence[Stretch]
-    wearings: Sequence[Wearing]
+    wearings: Sequence[StoredWearing]
     unowned_too: bool
 
 
@@ -95,7 +93,7 @@ def write_export(db: Database, export: Export) -> Iterator[bytes]:
     yield "".join(pending).encode()
 
 
-def _holds_rows(db: Database, source: Source, part: Stretch) -> bool:
+def _holds_rows(db: Database, source: StoredSource, part: Stretch) -> bool:
     span = (source.id, part.start_s, part.end_s)
     return any(any(chunk_rows(db, table, *span)) for table in CHUNK_TABLES.values())
 
@@ -103,9 +101,9 @@ def _holds_rows(db: Database, source: Source, part: Stretch) -> bool:
 def _preamble(db: Database, export: Export) -> str:
     timeline, uses = Timeline(db), defaultdict(list)
     for wearing in export.wearings:
-        for each in calibrations_of(db, timeline, wearing):
+        for each in calibrations_of(db, timeline, wearing.id):
             if each.outcome == "accepted":
-                scale = f" scale={scale_source(each)}" if each.kind == "angle" else ""
+                scale = f" scale={each.scale_source}" if each.kind == "angle" else ""
                 model = f"{each.kind}_model: {word(each.model)} digest={each.model_digest}"
                 uses[model + scale].append(str(each.id))
     lines = [
@@ -121,7 +119,7 @@ def _preamble(db: Database, export: Export) -> str:
 
 def _runs(
     db: Database, export: Export, part: Stretch
-) -> Iterator[tuple[Wearing | None, dict[str, Chunk]]]:
+) -> Iterator[tuple[StoredWearing | None, dict[str, Chunk]]]:
     """Stretches of rows that share a wearing, with their samples and estimates side by side."""
     span = (export.source.id, part.start_s - _MARGIN_S, part.end_s + _MARGIN_S)
     streams: dict[str, Iterator[Any]] = {

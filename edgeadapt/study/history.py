@@ -10,13 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.store.chunks import Chunk, read_chunks
 from edgeadapt.store.clock import Stretch, Timeline
 from edgeadapt.store.database import Database
-from edgeadapt.store.rollups import MINUTE_S, histogram, read_rollups
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.wearings import ActivityNames, Wearing, find_wearings
+from edgeadapt.store.tables.calibrations import ActivityNames
+from edgeadapt.store.tables.chunks import Chunk, read_chunks
+from edgeadapt.store.tables.rollups import MINUTE_S, histogram, read_minutes
+from edgeadapt.store.tables.wearings import StoredWearing, find_wearings
 from edgeadapt.study.sheets import sheet
 from edgeadapt.tracking.samples import Rows
 
@@ -69,7 +70,7 @@ def history_csv(history: History) -> str:
 
 
 def _range(
-    timeline: Timeline, wearings: list[Wearing], selection: Selection, now: float
+    timeline: Timeline, wearings: list[StoredWearing], selection: Selection, now: float
 ) -> tuple[float, float]:
     start, end = selection.start, selection.end
     if selection.wearing is not None and wearings:
@@ -96,22 +97,22 @@ class _Grid:
         self._total, self._rows = np.zeros(size), np.zeros(size)
         self._activity_rows: dict[str, Rows] = defaultdict(lambda: np.zeros(size))
 
-    def add_minutes(self, wearing: Wearing, part: Stretch) -> None:
+    def add_minutes(self, wearing: StoredWearing, part: Stretch) -> None:
         def steps_of(minutes: Rows) -> NDArray[np.intp]:
             return self._steps((minutes + 0.5) * MINUTE_S, part)
 
-        if angles := read_rollups(self._db, wearing, "angle", part):
+        if angles := read_minutes(self._db, wearing, "angle", part):
             names = ("minute", "low", "high", "total", "rows")
             minutes, *columns = (np.array([row[name] for row in angles]) for name in names)
             self._add_angles(steps_of(minutes), *columns)
-        activities = read_rollups(self._db, wearing, "activity", part)
+        activities = read_minutes(self._db, wearing, "activity", part)
         steps = steps_of(np.array([row["minute"] for row in activities]))
         for step, rollup in zip(steps.tolist(), activities, strict=True):
-            first_class, counts = histogram(rollup)
+            first_class, counts = histogram([rollup])
             for index, count in enumerate(counts.tolist(), first_class):
                 self._activity_rows[self._names.of(rollup["calibration_id"], index)][step] += count
 
-    def add_rows(self, wearing: Wearing, part: Stretch) -> None:
+    def add_rows(self, wearing: StoredWearing, part: Stretch) -> None:
         for _, steps, flexions in self._served(wearing, "angle", part):
             self._add_angles(steps, flexions, flexions, flexions, np.ones(len(steps)))
         for calibration_id, steps, classes in self._served(wearing, "activity", part):
@@ -139,7 +140,7 @@ class _Grid:
         )
 
     def _served(
-        self, wearing: Wearing, kind: str, part: Stretch
+        self, wearing: StoredWearing, kind: str, part: Stretch
     ) -> Iterator[tuple[int | None, NDArray[np.intp], Rows]]:
         """The known estimates and their steps, in batches of one calibration."""
         end_s = part.end_s + (part.end_s >= wearing.end_s)  # A wearing includes its last moment.

@@ -1,116 +1,36 @@
-"""Range of motion, repetitions and wear time, summed from the roll-ups."""
+"""Range of motion, repetitions and wear time, of a wearing, a day or a whole study.
 
-import math
+A range comes from the bends that were counted, so neither rest nor wear time bears on it.
+"""
+
 import sqlite3
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Literal, TypeVar
-
-import numpy as np
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from edgeadapt.store.clock import ClockState, Stretch, Timeline, least_trusted
-from edgeadapt.store.database import Database, scalar
-from edgeadapt.store.rollups import LARGEST_ESTIMATE, histogram, read_rollups
-from edgeadapt.store.selection import Selection
-from edgeadapt.store.wearings import ActivityNames, StoredCalibration, Wearing, calibrations_of
+from edgeadapt.store.database import Database
+from edgeadapt.store.tables.calibrations import (
+    ActivityNames,
+    StoredCalibration,
+    calibrations_of,
+    own_calibration,
+)
+from edgeadapt.store.tables.rollups import histogram, read_coarsest
+from edgeadapt.store.tables.wearings import StoredWearing, count_holds, event_span
 
-ScaleSource = Literal["stated", "posed", "inferred"]
-Key = TypeVar("Key")
-
-MEASURED = ("stated", "posed")
+MEASURED = ("measured", "stated", "posed")
 BAND_EDGES_DEG = (30, 60, 90, 120)
 BAND_NAMES = ("under_30", "30_to_60", "60_to_90", "90_to_120", "over_120")
-# A percentile alone would miss the bends of an arm that rests for nearly all of the day.
-TAIL_SHARE = 0.01
-LONGEST_TAIL_S = 10.0
-
-
-@dataclass(frozen=True, slots=True)
-class Spread:
-    """The angles that one calibration served in some stretch of time."""
-
-    degree_s: Mapping[int, float]
-    seconds: float
-    low_deg: float
-    high_deg: float
-    uncertainty_deg_s: float
-    scale_source: ScaleSource
-    undone: bool
-
-    @classmethod
-    def of(cls, rollups: Sequence[sqlite3.Row], calibration: StoredCalibration | None) -> "Spread":
-        seconds, uncertainty_deg_s = np.zeros(2 * LARGEST_ESTIMATE), 0.0
-        for rollup in rollups:
-            first_bin, counts = histogram(rollup)
-            period_s = rollup["seconds"] / rollup["rows"]
-            seconds[first_bin + LARGEST_ESTIMATE :][: len(counts)] += counts * period_s
-            uncertainty_deg_s += rollup["certainty_total"] * period_s
-        bins = np.flatnonzero(seconds)
-        return cls(
-            dict(zip((bins - LARGEST_ESTIMATE).tolist(), seconds[bins].tolist(), strict=True)),
-            float(seconds.sum()),
-            min(rollup["low"] for rollup in rollups),
-            max(rollup["high"] for rollup in rollups),
-            uncertainty_deg_s,
-            scale_source(calibration),
-            undone=calibration is not None and calibration.undone,
-        )
-
-
-@dataclass(frozen=True, slots=True)
-class RangeOfMotion:
-    low_deg: float
-    high_deg: float
-    uncertainty_deg: float
-    scale_source: ScaleSource
-
-
-def scale_source(calibration: StoredCalibration | None) -> ScaleSource:
-    """A scale that is not known to have been measured counts as inferred."""
-    return calibration.summary.get("scale_source", "inferred") if calibration else "inferred"
-
-
-def range_of_motion(spreads: Sequence[Spread]) -> RangeOfMotion | None:
-    """From the best calibrations there are: not undone, and then on a measured scale.
-
-    The daemon often calibrates by itself before the wearer states a range. Those first minutes
-    must not widen the day's range.
-    """
-    if not spreads:
-        return None
-    best = max(map(_trust, spreads))
-    spreads = [each for each in spreads if _trust(each) == best]
-    degrees, seconds = np.array(sorted(summed(each.degree_s for each in spreads).items())).T
-    total_s = float(seconds.sum())
-    tail_s = min(TAIL_SHARE * total_s, LONGEST_TAIL_S)
-    edges = np.column_stack([degrees, degrees + 1]).ravel()
-    below_s = np.column_stack([seconds.cumsum() - seconds, seconds.cumsum()]).ravel()
-    seen = min(each.low_deg for each in spreads), max(each.high_deg for each in spreads)
-    low, high = np.interp([tail_s, total_s - tail_s], below_s, edges).clip(*seen).round(1).tolist()
-    uncertainty_deg = round(sum(each.uncertainty_deg_s for each in spreads) / total_s, 1)
-    longest = max(spreads, key=lambda each: each.seconds)
-    return RangeOfMotion(low, high, uncertainty_deg, longest.scale_source)
-
-
-def time_in_bands(spreads: Sequence[Spread]) -> dict[str, float]:
-    if not (degree_s := summed(each.degree_s for each in spreads)):
-        return {}
-    bands = np.digitize(list(degree_s), BAND_EDGES_DEG)
-    seconds = np.bincount(bands, list(degree_s.values()), len(BAND_NAMES))
-    return dict(zip(BAND_NAMES, seconds.round(1).tolist(), strict=True))
-
-
-def summed(parts: Iterable[Mapping[Key, float]]) -> dict[Key, float]:
-    total: dict[Key, float] = defaultdict(float)
-    for part in parts:
-        for key, seconds in part.items():
-            total[key] += seconds
-    return total
-
-
-def _trust(spread: Spread) -> tuple[bool, bool]:
-    return not spread.undone, spread.scale_source in MEASURED
+BENDS_FOR_AN_END = 3
+"""An end of the range is an angle that this many bends reached, or most of them if fewer."""
+SHORTEST_BEND_S = 0.3
+CORRECTS_WITHIN_S = 12 * 3600
+"""A later calibration of the same wearing, this soon, is a correction and not a recovery."""
+_END_ERROR_DEG = {"stated": 5.0, "posed": 10.0}
+_OTHER_END_ERROR_DEG = 30.0
+"""For calibrations that give no error of their own, as 0.1.0's did not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -123,93 +43,206 @@ class Figures:
     flexion_min_deg: float | None
     flexion_max_deg: float | None
     flexion_range_deg: float | None
+    """None where there were no bends."""
+    flexion_min_error_deg: float | None
+    flexion_max_error_deg: float | None
+    """Bounds on the errors of the range's ends, meant to hold nine times in ten."""
     uncertainty_deg: float | None
     """The mean of the uncertainties served with the angles."""
-    scale_source: ScaleSource | None
+    scale_source: str | None
     band_s: dict[str, float]
     activity_s: dict[str, float]
 
 
-@dataclass(frozen=True, slots=True)
+class Scale(NamedTuple):
+    """What a calibration's angles are worth."""
+
+    source: str
+    low_error_deg: float
+    high_error_deg: float
+    is_withdrawn: bool
+    """Undone, or contradicted by a correction."""
+
+    @property
+    def rank(self) -> int:
+        return 2 if self.source in MEASURED else int(self.source == "remembered")
+
+
+@dataclass(slots=True)
+class Served:
+    """The angles of one calibration in one part of a wearing."""
+
+    scale: Scale
+    seconds: float = 0.0
+    uncertainty_deg_s: float = 0.0
+    bends: int = 0
+    highest_peaks_deg: Sequence[float] = ()
+    lowest_starts_deg: Sequence[float] = ()
+
+
+@dataclass(slots=True)
 class Tally:
     """What can be added up over parts of wearings."""
 
     wear_s: float
     tracked_s: float
-    estimated_s: float
-    repetitions: int
-    spreads: Sequence[Spread]
-    activity_s: dict[str, float]
     clock: ClockState
+    estimated_s: float = 0.0
+    repetitions: int = 0
+    served: dict[int, Served] = field(default_factory=dict)
+    band_s: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    activity_s: dict[str, float] = field(default_factory=lambda: defaultdict(float))
 
 
 class WearingTallier:
-    def __init__(self, db: Database, timeline: Timeline, wearing: Wearing) -> None:
-        self.calibrations = calibrations_of(db, timeline, wearing)
-        self._db, self._wearing, self._names = db, wearing, ActivityNames(db)
-        self._by_id = {each.id: each for each in self.calibrations}
-        accepted = {each.kind for each in self.calibrations if each.outcome == "accepted"}
-        self._main_kind = "activity" if accepted == {"activity"} else "angle"
-        self._tracked_from_s = wearing.start_s
-        if accepted:
-            first = """SELECT min(time_s) FROM calibrations
-                WHERE wearing_id = ? AND kind = ? AND outcome = 'accepted' """
-            self._tracked_from_s = scalar(db, first, wearing.id, self._main_kind)
+    def __init__(self, db: Database, timeline: Timeline, wearing: StoredWearing) -> None:
+        self._db, self._timeline, self._wearing = db, timeline, wearing
+        self._names = ActivityNames(db)
+        self.calibrations = calibrations_of(db, timeline, wearing.id)
+        accepted = [each for each in self.calibrations if each.outcome == "accepted"]
+        self.corrected_by = dict(_corrections(accepted))
+        self._by_id = {each.id: each for each in accepted}
+        is_activity = {each.kind for each in accepted} == {"activity"}
+        self._main_kind = "activity" if is_activity else "angle"
+        (first_s,) = db.execute(
+            """SELECT min(time_s) FROM calibrations
+            WHERE wearing_id = ? AND kind = ? AND outcome = 'accepted'""",
+            (wearing.id, self._main_kind),
+        ).fetchone()
+        self._tracked_from_s = first_s or wearing.start_s
 
     def tally(self, part: Stretch) -> Tally:
-        spreads, activity_s = self._spreads(part), self._activity_s(part)
-        angle_s = [spread.seconds for spread in spreads]
-        until_s = math.inf if part.end_s >= self._wearing.end_s else part.end_s
-        count = """SELECT count(*) FROM events
-            WHERE wearing_id = ? AND kind = 'repetition' AND time_s >= ? AND time_s < ?"""
-        return Tally(
-            wear_s=part.end_s - part.start_s,
-            tracked_s=max(0.0, part.end_s - max(part.start_s, self._tracked_from_s)),
-            estimated_s=sum(angle_s if self._main_kind == "angle" else activity_s.values()),
-            repetitions=scalar(self._db, count, self._wearing.id, part.start_s, until_s),
-            spreads=spreads,
-            activity_s=activity_s,
-            clock=part.state,
-        )
+        tracked_s = max(0.0, part.end_s - max(part.start_s, self._tracked_from_s))
+        tally = Tally(part.end_s - part.start_s, tracked_s, part.state)
+        grouped = defaultdict(list)
+        for rollup in read_coarsest(self._db, self._wearing, part):
+            grouped[rollup["kind"], rollup["calibration_id"]].append(rollup)
+        for (kind, calibration_id), rollups in grouped.items():
+            self._add_estimates(tally, kind, calibration_id, rollups)
+        self._add_bends(tally, part)
+        return tally
 
-    def _spreads(self, part: Stretch) -> list[Spread]:
-        served = defaultdict(list)
-        for rollup in read_rollups(self._db, self._wearing, "angle", part):
-            served[rollup["calibration_id"]].append(rollup)
-        return [Spread.of(rollups, self._by_id.get(key)) for key, rollups in served.items()]
+    def holds(self, part: Stretch) -> int:
+        return count_holds(self._db, self._wearing, part)
 
-    def _activity_s(self, part: Stretch) -> dict[str, float]:
-        activity_s: dict[str, float] = defaultdict(float)
-        for rollup in read_rollups(self._db, self._wearing, "activity", part):
-            first_class, counts = histogram(rollup)
-            for index, count in enumerate(counts.tolist(), first_class):
+    def _add_estimates(
+        self, tally: Tally, kind: str, calibration_id: int, rollups: Sequence[sqlite3.Row]
+    ) -> None:
+        seconds = sum(each["seconds"] for each in rollups)
+        period_s = seconds / sum(each["rows"] for each in rollups)
+        tally.estimated_s += seconds * (kind == self._main_kind)
+        first_bin, histogram_rows = histogram(rollups)
+        counts = histogram_rows.tolist()
+        if kind == "angle":
+            uncertainty = sum(each["certainty_total"] for each in rollups) * period_s
+            tally.served[calibration_id] = Served(self._scale(calibration_id), seconds, uncertainty)
+            edges = [0, *(max(0, edge - first_bin) for edge in BAND_EDGES_DEG), None]
+            for name, first, end in zip(BAND_NAMES, edges, edges[1:], strict=False):
+                tally.band_s[name] += sum(counts[first:end]) * period_s
+        else:
+            for index, count in enumerate(counts, first_bin):
                 if count:
-                    name = self._names.of(rollup["calibration_id"], index)
-                    activity_s[name] += count * rollup["seconds"] / rollup["rows"]
-        return activity_s
+                    tally.activity_s[self._names.of(calibration_id, index)] += count * period_s
+
+    def _add_bends(self, tally: Tally, part: Stretch) -> None:
+        span = (self._wearing.id, *event_span(self._wearing, part))
+        within = """FROM events
+            WHERE wearing_id = ? AND kind = 'repetition' AND time_s >= ? AND time_s < ?"""
+        is_bend = f"peak_deg > start_deg AND coalesce(duration_s, 1) >= {SHORTEST_BEND_S}"
+        counted = f"""SELECT calibration_id, count(*), count(*) FILTER (WHERE {is_bend})
+            {within} GROUP BY calibration_id"""
+        for calibration_id, repetitions, bends in self._db.execute(counted, span).fetchall():
+            tally.repetitions += repetitions
+            if bends:
+                served = tally.served.get(calibration_id) or Served(self._scale(calibration_id))
+                tally.served[calibration_id], served.bends = served, bends
+                extremes = f"{within} AND calibration_id IS ? AND {is_bend} ORDER BY 1"
+                served.highest_peaks_deg, served.lowest_starts_deg = (
+                    [row[0] for row in self._db.execute(query, (*span, calibration_id))]
+                    for query in (
+                        f"SELECT peak_deg {extremes} DESC LIMIT {BENDS_FOR_AN_END}",
+                        f"SELECT start_deg {extremes} LIMIT {BENDS_FOR_AN_END}",
+                    )
+                )
+
+    def _scale(self, calibration_id: int) -> Scale:
+        calibration = self._by_id.get(calibration_id) or own_calibration(
+            self._db, self._timeline, calibration_id, self._wearing.wearer
+        )
+        return _scale_of(calibration, is_corrected=calibration_id in self.corrected_by)
 
 
-def summarise_wearing(db: Database, timeline: Timeline, wearing: Wearing) -> Figures:
+def summarise_wearing(db: Database, timeline: Timeline, wearing: StoredWearing) -> Figures:
     tallier = WearingTallier(db, timeline, wearing)
-    return figures([tallier.tally(part) for part in wearing.parts(timeline, Selection())])
+    return figures([tallier.tally(part) for part in wearing.parts(timeline)])
 
 
 def figures(tallies: Sequence[Tally]) -> Figures:
-    spreads = [spread for each in tallies for spread in each.spreads]
-    activity_s = summed(each.activity_s for each in tallies)
+    """The range is from the best scale that has bends.
+
+    The daemon often calibrates by itself before the wearer measures. Those first minutes must not
+    widen the day's range.
+    """
+    served = [s for each in tallies for s in each.served.values() if not s.scale.is_withdrawn]
+    served = [each for each in served if each.bends] or served
+    best_rank = max((each.scale.rank for each in served), default=0)
+    served = [each for each in served if each.scale.rank == best_rank]
+    low = high = None
+    if bends := sum(each.bends for each in served):
+        place = min(BENDS_FOR_AN_END - 1, bends // 2)
+        low = sorted((deg, each.scale) for each in served for deg in each.lowest_starts_deg)[place]
+        high = sorted((deg, s.scale) for s in served for deg in s.highest_peaks_deg)[-1 - place]
+    served_s = sum(each.seconds for each in served)
+    uncertainty_deg_s = sum(each.uncertainty_deg_s for each in served)
     tracked_s = sum(each.tracked_s for each in tallies)
     missing_s = max(0.0, tracked_s - sum(each.estimated_s for each in tallies))
-    motion = range_of_motion(spreads)
     return Figures(
         wear_s=round(sum(each.wear_s for each in tallies), 1),
         missing_share=round(missing_s / tracked_s, 4) if tracked_s else None,
         clock=least_trusted(each.clock for each in tallies),
         repetitions=sum(each.repetitions for each in tallies),
-        flexion_min_deg=motion.low_deg if motion else None,
-        flexion_max_deg=motion.high_deg if motion else None,
-        flexion_range_deg=round(motion.high_deg - motion.low_deg, 1) if motion else None,
-        uncertainty_deg=motion.uncertainty_deg if motion else None,
-        scale_source=motion.scale_source if motion else None,
-        band_s=time_in_bands(spreads),
-        activity_s={name: round(seconds, 1) for name, seconds in sorted(activity_s.items())},
+        flexion_min_deg=round(low[0], 1) if low else None,
+        flexion_max_deg=round(high[0], 1) if high else None,
+        flexion_range_deg=round(round(high[0], 1) - round(low[0], 1), 1) if low and high else None,
+        flexion_min_error_deg=low[1].low_error_deg if low else None,
+        flexion_max_error_deg=high[1].high_error_deg if high else None,
+        uncertainty_deg=round(uncertainty_deg_s / served_s, 1) if served_s else None,
+        scale_source=max(served, key=lambda each: each.seconds).scale.source if served else None,
+        band_s=_summed(each.band_s for each in tallies),
+        activity_s=dict(sorted(_summed(each.activity_s for each in tallies).items())),
+    )
+
+
+def _summed(parts: Iterable[dict[str, float]]) -> dict[str, float]:
+    total: dict[str, float] = defaultdict(float)
+    for part in parts:
+        for name, seconds in part.items():
+            total[name] += seconds
+    return {name: round(seconds, 1) for name, seconds in total.items()}
+
+
+def _scale_of(calibration: StoredCalibration | None, *, is_corrected: bool = False) -> Scale:
+    if calibration is None:
+        return Scale("inferred", _OTHER_END_ERROR_DEG, _OTHER_END_ERROR_DEG, is_withdrawn=False)
+    source, summary = calibration.scale_source, calibration.summary
+    usual_deg = _END_ERROR_DEG.get(source, _OTHER_END_ERROR_DEG)
+    low_deg, high_deg = (summary.get(f"{end}_error_deg") or usual_deg for end in ("low", "high"))
+    return Scale(source, low_deg, high_deg, calibration.undone or is_corrected)
+
+
+def _corrections(accepted: Sequence[StoredCalibration]) -> Iterator[tuple[int, int]]:
+    """Each measured scale that a later one contradicts, with that one's number."""
+    measured = [each for each in accepted if each.scale_source in MEASURED and not each.undone]
+    for index, earlier in enumerate(measured):
+        for later in measured[index + 1 :]:
+            if later.time - earlier.time < CORRECTS_WITHIN_S and _disagree(earlier, later):
+                yield earlier.id, later.id
+
+
+def _disagree(earlier: StoredCalibration, later: StoredCalibration) -> bool:
+    """By more than the later one's error allows, at either end of its range."""
+    scale = _scale_of(later)
+    return any(
+        abs(earlier.summary.get(end, 0) - later.summary.get(end, 0)) > 2 * error_deg
+        for end, error_deg in (("low_deg", scale.low_error_deg), ("high_deg", scale.high_error_deg))
     )

@@ -8,9 +8,9 @@ import pytest
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.kinds import Request
-from edgeadapt.store.calibrations import read_calibration
 from edgeadapt.store.database import reading
-from edgeadapt.store.wearings import read_sources
+from edgeadapt.store.tables.calibrations import read_calibration
+from edgeadapt.store.tables.wearings import read_sources
 from tests.released.conftest import FROZEN
 
 MODELS = ("angle-default", "angle-paper", "activity-imu", "activity-paper")

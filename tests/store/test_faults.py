@@ -28,14 +28,14 @@ def test_a_full_disk_is_reported_once_and_recording_resumes(pad, recorder, caplo
     pad.send(bends(2))
     recorder.flush()
     with full_disk():
-        pad.open("ana", taught=[Example("walk", np.ones((9, 2)), PAD)])
+        pad.open("ana", kind="activity", taught=[Example("walk", np.ones((9, 2)), PAD)])
         pad.event("marker", note="kept")
         for _ in range(3):
             pad.send(bends(2))
             recorder.flush()
         status = recorder.status
         examples = recorder.examples("pad", "ana")
-        calibration = recorder.calibration(pad.calibration_ids["angle"])
+        calibration = recorder.calibration(pad.calibration_ids["activity"])
         with pytest.raises(EdgeAdaptError, match="cannot be changed now"), recorder.editing():
             pass
     assert (status.recording, status.raw_recording, status.unrecorded_samples) == (
@@ -55,17 +55,17 @@ def test_a_full_disk_is_reported_once_and_recording_resumes(pad, recorder, caplo
 
 
 def test_examples_taught_while_the_disk_is_full_replace_the_stored_ones(pad, recorder):
-    pad.open("ana", taught=[Example("old", np.ones((9, 2)), PAD)])
+    pad.open("ana", kind="activity", taught=[Example("old", np.ones((9, 2)), PAD)])
     recorder.flush()
     with full_disk():
-        pad.calibrate(taught=[Example("new", np.ones((9, 2)), PAD)])
+        pad.calibrate(kind="activity", taught=[Example("new", np.ones((9, 2)), PAD)])
         examples = recorder.examples("pad", "ana")
     assert [each.label for each in examples] == ["new"]
 
 
 def test_examples_undone_while_the_disk_is_full_give_way_to_the_earlier_ones(pad, recorder):
-    pad.open("ana", taught=[Example("good", np.ones((9, 2)), PAD)])
-    botched = pad.calibrate(taught=[Example("botched", np.ones((9, 2)), PAD)])
+    pad.open("ana", kind="activity", taught=[Example("good", np.ones((9, 2)), PAD)])
+    botched = pad.calibrate(kind="activity", taught=[Example("botched", np.ones((9, 2)), PAD)])
     recorder.flush()
     with full_disk():
         pad.undo(botched)

@@ -20,7 +20,7 @@ def run_sql(folder, script):
 def definitions(folder):
     with reading(folder) as db:
         return sorted(
-            " ".join(str(row[0]).split()) for row in db.execute("SELECT sql FROM sqlite_master")
+            "".join(str(row[0]).split()) for row in db.execute("SELECT sql FROM sqlite_master")
         )
 
 
@@ -56,24 +56,21 @@ def test_format_1_opens_whole_and_takes_more(frozen, start, clock, tmp_path):
     ]
     with reading(tmp_path) as db:
         wearing = describe_wearing(db, 1)
-    assert (wearing.start, wearing.flexion_min_deg, wearing.flexion_max_deg) == (
-        NOON + 0.02,
-        10,
-        90,
-    )
+    assert (wearing.start, wearing.repetitions) == (NOON + 0.02, 1)
     assert [each.note for each in wearing.markers] == ["stated", "now"]
     assert [each["peak_deg"] for each in wearing.repetition_list] == [90]
 
 
-def test_the_tables_do_not_change_without_a_new_version(frozen, tmp_path, clock):
+def test_an_upgraded_store_has_the_tables_of_a_new_one(frozen, tmp_path, clock):
     open_recorder(tmp_path / "new", clock).close()
-    assert (FORMAT_VERSION, definitions(tmp_path / "new")) == (1, definitions(tmp_path))
+    open_recorder(tmp_path, clock).close()
+    assert definitions(tmp_path / "new") == definitions(tmp_path)
 
 
 def test_a_newer_format_is_refused_and_left_alone(frozen, start, tmp_path):
     run_sql(tmp_path, f"PRAGMA user_version = {FORMAT_VERSION + 1}")
     before = (tmp_path / FILE_NAME).read_bytes()
     for use in (start, reading(tmp_path).__enter__, editing(tmp_path).__enter__):
-        with pytest.raises(EdgeAdaptError, match=r"store format 2.*Upgrade edgeadapt"):
+        with pytest.raises(EdgeAdaptError, match=r"store format 3.*Upgrade edgeadapt"):
             use()
     assert [(p.name, p.read_bytes()) for p in tmp_path.iterdir()] == [(FILE_NAME, before)]

@@ -82,7 +82,7 @@ def test_times_as_users_write_them():
         "2026-01-01T13:00+01:00",
     ):
         assert parse_time(text, tokyo) == NOON
-    day = select(start="2026-01-01", end="2026-01-01", zone=tokyo)
+    day = select(start="2026-01-01", end="2026-01-01", timezone="Asia/Tokyo")
     assert (day.start, day.end) == (NOON - 21 * 3600, NOON + 3 * 3600)
 
 

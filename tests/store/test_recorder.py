@@ -8,9 +8,9 @@ import pytest
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store import recorder as recorder_module
 from edgeadapt.store.database import reading
+from edgeadapt.store.ownership import assign_wearer
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.store.settings import StoreSettings
-from edgeadapt.store.wearers import assign_wearer
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.records import TrackerSnapshot, WearingOpened
 from edgeadapt.tracking.samples import Signal

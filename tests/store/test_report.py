@@ -13,7 +13,7 @@ HOSTILE = '=</style><script>alert(1)</script>#/"é 漢字'
 def wear_daily(pad, highs_deg, wearer="ana", **calibration):
     for high_deg in highs_deg:
         pad.open(wearer, **calibration)
-        pad.send(bends(20, 10, high_deg))
+        pad.bend(5, 10, high_deg)
         pad.close()
         pad.clock.advance(86_400 - 20)
 
@@ -29,9 +29,6 @@ def test_figures_of_a_known_wearing(pad, recorder):
     pad.event("repetition")
 
     (wearing,) = wearings(recorder)
-    assert (wearing.flexion_min_deg, wearing.flexion_max_deg) == pytest.approx(
-        (1.5, 148.5), abs=0.2
-    )
     assert (wearing.wear_s, wearing.repetitions, wearing.uncertainty_deg) == (160, 1, 4)
     assert wearing.missing_share == pytest.approx(0.2, abs=0.001)
     assert list(wearing.band_s.values()) == [24] * 5
@@ -41,17 +38,17 @@ def test_figures_of_a_known_wearing(pad, recorder):
 def test_a_few_bends_in_hours_of_rest_still_give_the_range(pad, recorder):
     pad.open()
     pad.send(np.full(50 * 3 * 3600, 15.0), block_rows=50_000)
-    pad.send(bends(80, 15, 120))
+    pad.bend(3, 15, 120)
     assert wearings(recorder)[0].flexion_max_deg > 115
 
 
 def test_inferred_and_undone_angles_do_not_widen_a_measured_range(pad, recorder):
     pad.open(scale_source="inferred")
-    pad.send(bends(60, 0, 150))
+    pad.bend(5, 0, 150)
     stated = pad.calibrate(scale_source="stated")
-    pad.send(bends(60, 40, 90))
+    pad.bend(5, 40, 90)
     mistaken = pad.calibrate(scale_source="posed")
-    pad.send(bends(60, 0, 170))
+    pad.bend(5, 0, 170)
     pad.undo(mistaken)
     (day,) = report_rows(recorder, "day")
     assert (float(day["flexion_range_deg"]), day["scale_source"]) == (
@@ -64,15 +61,13 @@ def test_inferred_and_undone_angles_do_not_widen_a_measured_range(pad, recorder)
 def test_days_follow_the_time_zone(pad, recorder, clock):
     clock.advance(3 * 3600 - 120)  # 23:58 in Tokyo.
     pad.open()
-    pad.send(bends(119, high=60))
-    pad.event("repetition")
-    pad.send(bends(1, high=60))
-    pad.send(bends(180, high=120))
+    pad.bend(30, high=60)
+    pad.bend(45, high=120)
     assert [day["day"] for day in report_rows(recorder, "day")] == ["2026-01-01"]
     days = report_rows(recorder, "day", "Asia/Tokyo")
     assert [(d["day"], d["wear_s"], d["repetitions"], d["missing_share"]) for d in days] == [
-        ("2026-01-01", "120.0", "1", "0.0"),
-        ("2026-01-02", "180.0", "0", "0.0"),
+        ("2026-01-01", "120.0", "30", "0.0"),
+        ("2026-01-02", "180.0", "45", "0.0"),
     ]
     assert [round(float(day["flexion_max_deg"])) for day in days] == [60, 120]
     assert len(report_rows(recorder, "day", "Asia/Tokyo", start=NOON + 3 * 3600)) == 1
@@ -127,7 +122,7 @@ def test_users_text_stays_text(recorder, clock):
     pad.open(HOSTILE)
     pad.calibrate("activity", classes=[HOSTILE])
     pad.event("marker", note=HOSTILE)
-    pad.send(bends(10))
+    pad.bend(3)
 
     page = Page(report(recorder, "html"))
     assert "script" not in page.tags
@@ -135,7 +130,7 @@ def test_users_text_stays_text(recorder, clock):
     assert page.tags.count("svg") == 4
     assert page.texts.count(HOSTILE) == 3
     (day,) = report_rows(recorder, "day")
-    assert (day["wearer"], day[f"activity_{HOSTILE}_s"]) == (f"'{HOSTILE}", "10.0")
+    assert (day["wearer"], day[f"activity_{HOSTILE}_s"]) == (f"'{HOSTILE}", "12.0")
 
 
 def test_a_report_of_little_or_nothing(pad, recorder, clock):

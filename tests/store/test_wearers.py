@@ -2,6 +2,7 @@ import io
 import sqlite3
 import zipfile
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -10,10 +11,12 @@ from edgeadapt.errors import NotFound
 from edgeadapt.formats.table import read_table
 from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import FILE_NAME, reading
-from edgeadapt.store.markers import add_marker, find_markers
+from edgeadapt.store.erasure import Eraser
+from edgeadapt.store.ownership import REACH_S
 from edgeadapt.store.selection import Selection
-from edgeadapt.store.wearers import REACH_S, erase_wearer, list_wearers
+from edgeadapt.store.tables.markers import add_marker, find_markers
 from edgeadapt.study.archive import export_wearer
+from edgeadapt.study.listing import list_wearers
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.records import TrackerSnapshot
 from tests.store.reading import export_text, exported, seqs, table, wearings
@@ -40,7 +43,7 @@ def wear(pad, wearer):
 
 def erase(recorder, wearer):
     with recorder.editing() as db:
-        return erase_wearer(db, recorder.state_dir, wearer)
+        return Eraser(db, recorder.state_dir, wearer).erase()
 
 
 def notes(folder):
@@ -65,7 +68,7 @@ def test_erasing_leaves_no_byte_of_the_wearer_and_all_of_the_others(pad, recorde
     assert (erasure.wearings, erasure.warnings, len(blobs)) == (2, [], 4)
     assert b"WITHDRAWN" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
     assert [export_text(recorder, wearing=each) for each in (before, after)] == kept
-    assert wearings(recorder) == summaries
+    assert wearings(recorder) == [summaries[0], replace(summaries[1], likely_wearer="ana")]
     assert notes(tmp_path) == ["note on ana", "note on None"]
     unowned = [int(row["seq"]) for row in exported(recorder) if not row["wearing"]]
     assert unowned == list(range(370))
@@ -73,16 +76,19 @@ def test_erasing_leaves_no_byte_of_the_wearer_and_all_of_the_others(pad, recorde
 
 def test_erasing_the_only_wearer_empties_every_table_of_data(pad, recorder, clock, tmp_path):
     uncalibrated = Feed(recorder, clock, "imu")
+    uncalibrated.wearer = "ana"
     uncalibrated.send(bends(5))
     pad.event("link", state="connected")
     wear(pad, "ana")
     with recorder.editing() as db:
-        add_marker(db, "stated afterwards", None, clock.unix_s - 30)
+        add_marker(db, "stated afterwards", clock.unix_s - 30)
     erase(recorder, "ana")
     with reading(tmp_path) as db:
         tables = [row[0] for row in db.execute("SELECT name FROM sqlite_master WHERE type='table'")]
         filled = {name for name in tables if db.execute(f"SELECT * FROM {name}").fetchall()}
-        assert db.execute("SELECT value FROM counters WHERE name = 'raw_bytes'").fetchone()[0] == 0
+        assert (
+            db.execute("SELECT value FROM counters WHERE name = 'raw_bytes:pad'").fetchone()[0] == 0
+        )
     assert filled == {"counters", "clocks", "sources"}
     assert pad.open() == 2
 

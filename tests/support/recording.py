@@ -46,10 +46,11 @@ class Feed:
         self.recorder, self.clock, self.sensor, self.signal = recorder, clock, sensor, signal
         self.seq, self.resumed = recorder.attach(sensor, signal, simulated, origin)
         self.wearing_id = self.resumed and self.resumed.wearing_id
-        self.calibration_ids = {}
+        self.calibration_ids, self.wearer = {}, None
 
     def open(self, wearer=None, claims_rows=0, **calibration):
         self.wearing_id, self.calibration_ids = self.recorder.next_id("wearing"), {}
+        self.wearer = wearer
         start_s = self.clock.monotonic_s - claims_rows / self.signal.rate_hz
         first_seq = self.seq - claims_rows
         self._record(records.WearingOpened, self.wearing_id, wearer, first_seq, start_s)
@@ -58,9 +59,11 @@ class Feed:
 
     def close(self, reason="removed"):
         self._record(records.WearingClosed, self.wearing_id, self.clock.monotonic_s, reason)
-        self.wearing_id, self.calibration_ids = None, {}
+        self.wearing_id, self.calibration_ids, self.wearer = None, {}, None
 
-    def calibrate(self, kind="angle", scale_source="stated", classes=(), taught=(), **summary):
+    def calibrate(
+        self, kind="angle", scale_source="stated", classes=(), taught=(), replaces=True, **summary
+    ):
         calibration_id = self.calibration_ids[kind] = self.recorder.next_id("calibration")
         if kind == "angle":
             summary["scale_source"] = scale_source
@@ -71,7 +74,7 @@ class Feed:
             *("Calibrated.", self.clock.monotonic_s, 0, 1),
             Calibration(arrays, "Calibrated.", summary, tuple(classes)),
             {"duration_s": 0.1},
-            taught,
+            *(taught, replaces, self.wearer, summary.pop("examples_of", None)),
         )
         return calibration_id
 
@@ -80,7 +83,15 @@ class Feed:
         self._record(records.CalibrationUndone, calibration_id, self.wearing_id, now_s)
 
     def event(self, kind, **details):
-        self._record(records.Event, self.wearing_id, kind, self.clock.monotonic_s, details)
+        now_s = self.clock.monotonic_s
+        self._record(records.Event, self.wearing_id, kind, now_s, details, self.wearer)
+
+    def bend(self, count, low=10.0, high=130.0):
+        """Bends of four seconds, each counted just before its end."""
+        for _ in range(count):
+            self.send(bends(4, low, high)[:-10])
+            self.event("repetition", peak_deg=high, start_deg=low, duration_s=3.5)
+            self.send(bends(4, low, high)[-10:])
 
     def send(self, flexions, block_rows=250, gap_s=0.0, classes=0, uncertainty_deg=4.0, raw=None):
         self.clock.advance(gap_s)
@@ -96,7 +107,7 @@ class Feed:
             rows = slice(first, first + block_rows)
             now_s, period_s = self.clock.monotonic_s, 1 / self.signal.rate_hz
             block = SampleBlock(raw[rows], self.seq, now_s, period_s, now_s, 0 if first else gap_s)
-            self._record(records.SamplesSeen, block, self.wearing_id)
+            self._record(records.SamplesSeen, block, self.wearing_id, self.wearer)
             for kind, calibration_id in self.calibration_ids.items():
                 owners = self.wearing_id, calibration_id
                 self._record(records.EstimatesServed, block, *owners, kind, served[kind][rows])

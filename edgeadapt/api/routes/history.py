@@ -12,9 +12,9 @@ from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.schemas import RowId, SensorName, Wearer
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.store.database import Database, reading
+from edgeadapt.store.ownership import assign_wearer
 from edgeadapt.store.selection import LARGEST_ID, select
-from edgeadapt.store.wearers import assign_wearer
-from edgeadapt.store.wearings import read_sources
+from edgeadapt.store.tables.wearings import read_sources
 from edgeadapt.study.history import MAX_POINTS, History, history_csv, read_history
 from edgeadapt.study.listing import (
     MAX_LISTED,

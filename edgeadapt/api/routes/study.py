@@ -16,9 +16,16 @@ from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.routes.history import AnySensor, OneWearer, Time, WearingId, up_to_date
 from edgeadapt.api.schemas import Wearer
 from edgeadapt.store.clock import Timeline
-from edgeadapt.store.markers import MAX_NOTE_CHARS, Marker, add_marker, checked_note, find_markers
+from edgeadapt.store.erasure import Eraser, Erasure
 from edgeadapt.store.selection import parse_time, parse_zone, select
-from edgeadapt.store.wearers import Erasure, WearerSummary, erase_wearer, list_wearers
+from edgeadapt.store.tables.markers import (
+    MAX_NOTE_CHARS,
+    Marker,
+    add_marker,
+    checked_note,
+    find_markers,
+)
+from edgeadapt.study.listing import WearerSummary, list_wearers
 
 router = APIRouter(prefix="/v1", tags=["study"], dependencies=[KNOWN_PARAMETERS_ONLY])
 
@@ -67,7 +74,7 @@ async def erase(daemon: DaemonDep, wearer: TheWearer) -> Erasure:
 
     def erase_stored() -> Erasure:
         with daemon.recorder.editing() as db:
-            return erase_wearer(db, daemon.state_dir, wearer)
+            return Eraser(db, daemon.state_dir, wearer).erase()
 
     await daemon.release_wearer(wearer)
     return await asyncio.to_thread(erase_stored)
@@ -100,7 +107,7 @@ async def mark(daemon: DaemonDep, marker: NewMarker) -> Marked:
 
     def store() -> None:
         with daemon.recorder.editing() as db:
-            add_marker(db, note, sensor, unix_s)
+            add_marker(db, note, unix_s, sensor)
 
     await asyncio.to_thread(store)
     return Marked(time=unix_s, note=note)
@@ -127,7 +134,9 @@ def report(
     from edgeadapt.study.report.render import render_report
 
     zone = parse_zone(timezone)
-    chosen = select(sensor=sensor, wearer=wearer, wearing=wearing, start=start, end=end, zone=zone)
+    chosen = select(
+        sensor=sensor, wearer=wearer, wearing=wearing, start=start, end=end, timezone=timezone
+    )
     daemon.recorder.flush()
     text = render_report(daemon.state_dir, chosen, zone, format)
     headers = _saved_as("report.csv") if format == "csv" else None

@@ -9,10 +9,11 @@ from datetime import date, timedelta, tzinfo
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store.clock import Stretch, Timeline
 from edgeadapt.store.database import Database
-from edgeadapt.store.markers import Marker, find_markers, markers_in
+from edgeadapt.store.ownership import existing_wearer
 from edgeadapt.store.selection import Selection, local, midnight
-from edgeadapt.store.wearers import wearings_of
-from edgeadapt.store.wearings import StoredCalibration, Wearing, find_wearings
+from edgeadapt.store.tables.calibrations import StoredCalibration
+from edgeadapt.store.tables.markers import Marker, find_markers
+from edgeadapt.store.tables.wearings import StoredWearing, find_wearings
 from edgeadapt.study.report.trend import Trend, fit_trend
 from edgeadapt.study.summary import Figures, Tally, WearingTallier, figures
 
@@ -54,7 +55,7 @@ class Report:
 def build_report(db: Database, selection: Selection, zone: tzinfo | None) -> Report:
     timeline = Timeline(db)
     if selection.wearer is not None:
-        wearings_of(db, timeline, selection.wearer)  # A misspelt name is not an empty report.
+        existing_wearer(db, selection.wearer)  # A misspelt name is not an empty report.
     wearings = find_wearings(db, timeline, selection)
     if len(wearings) > MAX_WEARINGS:
         raise EdgeAdaptError(
@@ -72,7 +73,7 @@ def build_report(db: Database, selection: Selection, zone: tzinfo | None) -> Rep
 def _section(
     db: Database,
     timeline: Timeline,
-    wearings: Sequence[Wearing],
+    wearings: Sequence[StoredWearing],
     markers: Sequence[Marker],
     selection: Selection,
     zone: tzinfo | None,
@@ -98,7 +99,7 @@ def _section(
         total=figures([tally for tallies in by_day.values() for tally in tallies]),
         days=days,
         wearings=lines,
-        markers=markers_in(markers, wearings, timeline),
+        markers=[m for m in markers if m.wearing in {w.id for w in wearings}],
         trend=fit_trend(days),
     )
 

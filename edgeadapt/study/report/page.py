@@ -96,7 +96,7 @@ def _tiles(section: Section, has_angles: bool) -> Element:
     wearings = f"{count} wearing{'s' * (count != 1)}"
     tiles = [("Worn", duration(total.wear_s), wearings)]
     if has_angles:
-        day, latest = [each for each in section.days.items() if each[1].band_s][-1]
+        day, latest = [each for each in section.days.items() if each[1].flexion_range_deg][-1]
         ends = f"{degrees(latest.flexion_min_deg)} to {degrees(latest.flexion_max_deg)}"
         scale = f"{ends}, {latest.scale_source} scale"
         tiles.insert(0, (f"Range on {day:%-d %b}", degrees(latest.flexion_range_deg), scale))

@@ -1,8 +1,7 @@
 """Figures and verdicts in the words of the printed report."""
 
-from edgeadapt.store.wearings import StoredCalibration
+from edgeadapt.store.tables.calibrations import StoredCalibration
 from edgeadapt.study.report.contents import Section
-from edgeadapt.study.summary import LONGEST_TAIL_S, TAIL_SHARE
 
 ABSENT = "\N{EN DASH}"
 CLOCK_MARKS = {"set": "", "corrected": " †", "unset": " ‡"}
@@ -14,9 +13,7 @@ CLOCK_NOTES = {
 BAND_LABELS = ("under 30°", "30° to 60°", "60° to 90°", "90° to 120°", "over 120°")
 GLOSSARY = {
     "Flexion": "The clinical angle: 0° is a straight arm.",
-    "Minimum, maximum": "The angles beyond which the arm spent "
-    f"{LONGEST_TAIL_S:g} s in all, or {TAIL_SHARE:.0%} of the time if that is less. A brief "
-    "spike does not move them.",
+    "Minimum, maximum": "The angles that at least three bends reached.",
     "Uncertainty": "The model's own estimate of its error, averaged over the time. About nine "
     "true angles in ten should lie within it.",
     "Scale": "Stated or posed: the calibration was given real angles. Inferred: it had to assume "

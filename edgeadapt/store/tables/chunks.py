@@ -2,6 +2,7 @@
 
 import math
 import sqlite3
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,12 +11,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.store.database import Database
-from edgeadapt.store.tables import decode_rows, encode_rows
+from edgeadapt.store.tables.values import insert
 from edgeadapt.tracking.samples import Rows
 
 MAX_CHUNK_S = 30.0
 """A query by time looks this far back for a chunk that reaches into its range."""
 _PAGE_CHUNKS = 100
+_PLACE_COLUMNS = (
+    *("source_id", "wearing_id", "calibration_id"),
+    *("first_seq", "start_s", "period_s", "gap_s"),
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,6 +61,20 @@ class Chunk:
         return self.first_seq + math.ceil(row)
 
 
+def encode_rows(values: NDArray[Any]) -> tuple[int, str, bytes]:
+    """The row count, type and data. Lossless: the narrowest type that holds every value."""
+    with np.errstate(invalid="ignore", over="ignore"):
+        for dtype in ("<i2", "<f4", "<f8"):
+            narrow = values.astype(dtype)
+            if np.array_equal(narrow, values, equal_nan=True):
+                break
+    return len(values), dtype, zlib.compress(narrow.tobytes(order="F"), level=1)
+
+
+def decode_rows(rows: int, dtype: str, data: bytes) -> Rows:
+    return np.frombuffer(zlib.decompress(data), dtype).reshape(-1, rows).T.astype(np.float64)
+
+
 def insert_chunk(db: Database, table: str, whole: Chunk) -> int:
     """Returns the bytes of data stored."""
     stored = 0
@@ -63,11 +82,8 @@ def insert_chunk(db: Database, table: str, whole: Chunk) -> int:
     for first_seq in range(whole.first_seq, whole.end_seq, step):
         chunk = whole.cut(first_seq, first_seq + step)
         rows, dtype, data = encode_rows(chunk.values)
-        owners = (chunk.source_id, chunk.wearing_id, chunk.calibration_id)
-        db.execute(
-            f"INSERT INTO {table} VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-            (*owners, first_seq, chunk.start_s, chunk.period_s, chunk.gap_s, rows, dtype, data),
-        )
+        row = {name: getattr(chunk, name) for name in _PLACE_COLUMNS}
+        insert(db, table, row | {"rows": rows, "dtype": dtype, "data": data})
         stored += len(data)
     return stored
 
