@@ -9,7 +9,7 @@ from edgeadapt.angle.dense.range_prior import describe, descriptor_size
 from edgeadapt.angle.discrepancy import lstm
 from edgeadapt.angle.discrepancy.adaptation import affine, discrepancy
 from edgeadapt.angle.method import network_for
-from edgeadapt.angle.profile import Motion
+from edgeadapt.angle.movement import Motion
 from edgeadapt.angle.windows import cut_windows, tap_weights
 from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.compute.torch_backend import TorchCpuBackend

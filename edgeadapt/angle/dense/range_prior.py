@@ -15,9 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.angle.method import Bends, Fit
-from edgeadapt.angle.movement import motion_of
+from edgeadapt.angle.movement import Motion, extremes, main_direction, motion_of, position_along
 from edgeadapt.angle.network import Shapes, dense, dense_shapes
-from edgeadapt.angle.profile import Motion, extremes, main_direction, position_along
 from edgeadapt.angle.settings import Design
 from edgeadapt.compute.backend import Array, Arrays, Floats, relu
 from edgeadapt.tracking.samples import Rows

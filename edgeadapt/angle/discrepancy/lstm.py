@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from edgeadapt.angle.method import Bends, Fit
+from edgeadapt.angle.movement import extremes
 from edgeadapt.angle.network import Shapes, dense, dense_shapes
-from edgeadapt.angle.profile import extremes
 from edgeadapt.angle.settings import Design
 from edgeadapt.compute.backend import Array, Arrays, relu
 from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG

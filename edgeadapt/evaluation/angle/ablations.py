@@ -1,8 +1,6 @@
 """Two ways of calibrating that the paper compares itself with, and that no device can run."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import torch
@@ -14,14 +12,15 @@ from edgeadapt.angle.discrepancy.adaptation import (
     tune_affine,
 )
 from edgeadapt.angle.estimator import AngleEstimator
-from edgeadapt.angle.method import Fit
-from edgeadapt.angle.network import stored_name
-from edgeadapt.angle.settings import AdaptationSettings
+from edgeadapt.angle.method import Bends, Fit, network_for
+from edgeadapt.angle.network import Pretrained
+from edgeadapt.angle.settings import read_angle_settings
 from edgeadapt.compute.backend import Array
 from edgeadapt.compute.torch_backend import TorchBackend
 from edgeadapt.evaluation.angle.scoring import Estimate, estimate_as_served
+from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Request
-from edgeadapt.tracking.estimator import Calibration, Estimates
+from edgeadapt.tracking.estimator import Estimates
 from edgeadapt.training.angle.pretraining import trainer_for
 from edgeadapt.training.angle.recipe import Recipe
 from edgeadapt.training.angle.recordings import Recording
@@ -30,90 +29,65 @@ from edgeadapt.training.angle.wearings import Cutter
 
 
 def estimate_for(recipe: Recipe, trained_on: Sequence[Recording]) -> Estimate:
-    if recipe.tune == "affine" or not recipe.adaptation:
-        return estimate_as_served
-    if recipe.tune == "network":
-        return partial(_tuning_the_network, recipe, recipe.adaptation, trained_on)
-    return partial(_tuning_with_labels, recipe.adaptation)
+    ablated = {"network": _TunedThroughout, "affine_with_labels": _TunedWithLabels}[recipe.tune]
+
+    def estimate(
+        estimator: AngleEstimator, recording: Recording, calibration_rows: slice, request: Request
+    ) -> Estimates:
+        estimator.preferred.method = ablated(estimator.model, recipe, trained_on, recording)
+        return estimate_as_served(estimator, recording, calibration_rows, request)
+
+    return estimate
 
 
-def _tuning_with_labels(
-    adaptation: AdaptationSettings,
-    estimator: AngleEstimator,
-    recording: Recording,
-    calibration_rows: slice,
-    request: Request,
-) -> Estimates:
+class _Ablated(Pretrained):
+    def __init__(
+        self, model: ModelFile, recipe: Recipe, trained_on: Sequence[Recording], scored: Recording
+    ) -> None:
+        settings, signal = read_angle_settings(model), scored.signal
+        super().__init__(
+            model, settings, network_for(settings), len(signal.channels), signal.rate_hz
+        )
+        assert recipe.adaptation
+        self._recipe, self._adaptation = recipe, recipe.adaptation
+        self._trained_on, self._scored = trained_on, scored
+
+
+class _TunedWithLabels(_Ablated):
     """The supervised bound: the affine layer is fitted to the very labels that are scored."""
-    calibration, fit, batches = _unadapted(
-        adaptation, estimator, recording, calibration_rows, request
-    )
-    model = estimator.preferred.frozen
-    cutter = Cutter(model.settings.network, model.rate_hz)
 
-    def loss(positions: Array, batch: WindowBatch) -> Array:
-        labels_deg = cutter.labels(recording.flexion_deg, batch.rows)
-        wanted = (labels_deg - fit.range_deg[0]) / np.diff(fit.range_deg)
-        return ((positions - wanted.astype(np.float32)) ** 2).mean()
+    def tune(self, fit: Fit, bends: Bends) -> Fit:
+        cutter = Cutter(self.settings.network, self.rate_hz)
 
-    tuned = tune_affine(model, adaptation, fit, batches, loss)
-    return estimator.track(replace(calibration, arrays=tuned.as_arrays())).estimate(recording.rows)
+        def loss(positions: Array, batch: WindowBatch) -> Array:
+            labels_deg = cutter.labels(self._scored.flexion_deg, batch.rows)
+            wanted = (labels_deg - fit.range_deg[0]) / np.diff(fit.range_deg)
+            return ((positions - wanted.astype(np.float32)) ** 2).mean()
+
+        batches = cut_batches(self, self._adaptation, fit, bends)
+        return tune_affine(self, self._adaptation, fit, batches, loss)
 
 
-def _tuning_the_network(
-    recipe: Recipe,
-    adaptation: AdaptationSettings,
-    trained_on: Sequence[Recording],
-    estimator: AngleEstimator,
-    recording: Recording,
-    calibration_rows: slice,
-    request: Request,
-) -> Estimates:
+class _TunedThroughout(_Ablated):
     """No affine layer: every weight follows the discrepancy plus the training set's own loss."""
-    calibration, fit, batches = _unadapted(
-        adaptation, estimator, recording, calibration_rows, request
-    )
-    typical_span = estimator.preferred.frozen.settings.typical_span
-    trainer = trainer_for(recipe)(recipe, cut_pieces(trained_on, typical_span), typical_span, 0)
-    backend = TorchBackend(trainer.device)
-    trainer.weights = weights = {
-        name: backend.asarray(each.copy())
-        for name, each in estimator.preferred.frozen.weights.items()
-    }
-    optimiser = torch.optim.Adam(
-        [weights[name].requires_grad_() for name in trainer.learned],
-        adaptation.learning_rate,
-        weight_decay=adaptation.weight_decay,
-    )
-    for batch in batches * adaptation.epochs:
-        given = (backend.asarray(each) for each in (batch.inputs, batch.present, fit.context))
-        positions = trainer.network.regress(backend.xp, weights, *given)[:-1]
-        loss = discrepancy(backend, adaptation, positions, batch.lags)
-        optimiser.zero_grad()
-        (loss + trainer.loss()).backward()
-        optimiser.step()
-    tuned = {
-        stored_name(len(fit.gain), name): weight.detach().cpu().numpy()
-        for name, weight in weights.items()
-    }
-    retrained = AngleEstimator(replace(estimator.model, weights=tuned), estimator.signal)
-    return retrained.track(calibration).estimate(recording.rows)
 
-
-def _unadapted(
-    adaptation: AdaptationSettings,
-    estimator: AngleEstimator,
-    recording: Recording,
-    calibration_rows: slice,
-    request: Request,
-) -> tuple[Calibration, Fit, list[WindowBatch]]:
-    header, rows = estimator.model.header, recording.rows[calibration_rows]
-    settings = header.settings | {"adaptation": None}
-    still = replace(estimator.model, header=header.model_copy(update={"settings": settings}))
-    calibration = AngleEstimator(still, estimator.signal).calibrate(rows, request, ())
-    fit = Fit(**calibration.arrays)
-    return (
-        calibration,
-        fit,
-        cut_batches(estimator.preferred.frozen, adaptation, fit, estimator.preferred.survey(rows)),
-    )
+    def tune(self, fit: Fit, bends: Bends) -> Fit:
+        adaptation, pieces = self._adaptation, cut_pieces(self._trained_on, self.typical_span)
+        trainer = trainer_for(self._recipe)(self._recipe, pieces, self.typical_span, 0)
+        backend = TorchBackend(trainer.device)
+        trainer.weights = {
+            name: backend.asarray(each.copy()) for name, each in self.weights.items()
+        }
+        optimiser = torch.optim.Adam(
+            [trainer.weights[name].requires_grad_() for name in trainer.learned],
+            adaptation.learning_rate,
+            weight_decay=adaptation.weight_decay,
+        )
+        for batch in cut_batches(self, adaptation, fit, bends) * adaptation.epochs:
+            given = (backend.asarray(each) for each in (batch.inputs, batch.present, fit.context))
+            positions = self.network.regress(backend.xp, trainer.weights, *given)[:-1]
+            optimiser.zero_grad()
+            (discrepancy(backend, adaptation, positions, batch.lags) + trainer.loss()).backward()
+            optimiser.step()
+        self.weights = {name: each.detach().cpu().numpy() for name, each in trainer.weights.items()}
+        return fit

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.movement import smoothed
-from edgeadapt.angle.profile import extremes
+from edgeadapt.angle.movement import extremes, smoothed
 from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.recipe import Simulation
 from edgeadapt.training.angle.strokes import (

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from edgeadapt.angle.estimator import check_rate
 from edgeadapt.angle.joints import joint_named
+from edgeadapt.angle.references.alignment import label_lag_s
 from edgeadapt.angle.settings import AngleSettings, Convention
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
@@ -23,6 +24,10 @@ REFERENCE_COLUMN = "reference_deg"
 SHIPPED_FINGERPRINTS = "models/trained-on.json"
 _MAX_IMPOSSIBLE_SHARE = 0.02
 _RADIANS_AT_MOST = 3.2
+# With true labels, the public pads are up to 0.07 s out of step. The knee sleeve is up to 0.16 s,
+# in movements so slow that it matters little.
+_SENSOR_LAG_S = 0.08
+_TOLERATED_LAG_COST_DEG = 5.0
 _FINGERPRINT_HASHES = 8
 _RUN_ROWS = 32
 _LEAST_CHANGING_SHARE = 0.7
@@ -146,7 +151,20 @@ def _is_mirrored(low_deg: float, high_deg: float) -> bool:
 
 
 def lag_warning(recording: Recording) -> str:
-    return ""
+    """Late labels flatter a model trained on them: it learns the delay, and is scored with it."""
+    rate_hz = recording.signal.rate_hz
+    lag_s = label_lag_s(recording.rows, recording.flexion_deg, rate_hz)
+    if lag_s is None or abs(lag_s) < _SENSOR_LAG_S:
+        return ""
+    rows = round(abs(lag_s) * rate_hz)
+    cost_deg = np.nanmean(np.abs(recording.flexion_deg[rows:] - recording.flexion_deg[:-rows]))
+    if not cost_deg > _TOLERATED_LAG_COST_DEG:
+        return ""
+    return (
+        f"the labels of {recording.name} are {abs(lag_s) * 1000:.0f} ms "
+        f"{'later' if lag_s > 0 else 'earlier'} than its readings, which puts them "
+        f"{cost_deg:.0f} degrees off on average. Line them up with `edgeadapt align`."
+    )
 
 
 def fingerprint(recording: Recording) -> list[str]:

@@ -8,8 +8,7 @@ from itertools import pairwise
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.movement import turning_points
-from edgeadapt.angle.profile import extremes
+from edgeadapt.angle.movement import extremes, turning_points
 from edgeadapt.angle.survey import mend
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.tracking.samples import Rows

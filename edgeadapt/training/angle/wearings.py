@@ -13,8 +13,14 @@ from numpy.typing import NDArray
 
 from edgeadapt.angle.dense.range_prior import Profile, describe
 from edgeadapt.angle.discrepancy.lstm import PUBLISHED_RANGE_DEG
-from edgeadapt.angle.movement import find_moving, motion_of, noise_deviation, smoothed
-from edgeadapt.angle.profile import Motion, extremes
+from edgeadapt.angle.movement import (
+    Motion,
+    extremes,
+    find_moving,
+    motion_of,
+    noise_deviation,
+    smoothed,
+)
 from edgeadapt.angle.settings import FixedScaling, NetworkSettings
 from edgeadapt.angle.windows import cut_windows, interpolating_weights, tap_weights
 from edgeadapt.tracking.samples import Rows
