@@ -18,12 +18,12 @@ lint: .venv/installed
 clean:
 	rm -rf .venv .venv-demo
 
-.venv-demo/installed: pyproject.toml
+.venv-demo/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv-demo
-	.venv-demo/bin/pip install --quiet --editable .
+	.venv-demo/bin/pip install --quiet --constraint constraints.txt --editable .
 	touch $@
 
-.venv/installed: pyproject.toml
+.venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	.venv/bin/pip install --quiet --editable ".[dev]"
+	.venv/bin/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -59,6 +59,10 @@ class Client:
         range_deg: tuple[float, float] | None = None,
         poses_deg: Sequence[float] = (),
         teach: Sequence[str] = (),
+        add: bool = False,
+        reference: str | Sequence[str] = (),
+        start_deg: float = 0.0,
+        new_wearer: bool = False,
     ) -> CalibrationStatus:
         """Start a calibration and return at once; `follow` gives its prompts and its verdict."""
         body = {
@@ -68,8 +72,19 @@ class Client:
             "range_deg": range_deg,
             "poses_deg": list(poses_deg),
             "teach": list(teach),
+            "add": add,
+            "reference": [reference] if isinstance(reference, str) else list(reference),
+            "start_deg": start_deg,
+            "new_wearer": new_wearer,
         }
         return self.request("POST", "/v1/calibrations", body=body)
+
+    def send_motion(
+        self, calibration_id: int, samples: Sequence[Sequence[float]]
+    ) -> CalibrationStatus:
+        """As a phone does: up to 100 of (seconds, ax, ay, az in m/s^2, gx, gy, gz in deg/s)."""
+        body = {"samples": [list(map(float, sample)) for sample in samples]}
+        return self.request("POST", f"/v1/calibrations/{calibration_id}/motion", body=body)
 
     def follow(self, calibration_id: int) -> Iterator[CalibrationStatus]:
         """Its status, ten times a second. The last one is accepted, refused or cancelled."""
@@ -85,8 +100,8 @@ class Client:
 
     def undo(
         self, sensor: str | None = None, kind: Literal["angle", "activity"] | None = None
-    ) -> CalibrationStatus:
-        """Returns the calibration that is in force again."""
+    ) -> CalibrationStatus | None:
+        """Returns the calibration that is in force again: none, if the first one had taught."""
         return self.request("POST", "/v1/calibrations/undo", body={"sensor": sensor, "kind": kind})
 
     def stream(self, rate_hz: float = 50, sensor: str | None = None) -> Iterator[dict[str, Any]]:

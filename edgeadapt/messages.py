@@ -8,6 +8,15 @@ BYTES_PER_MB = 2**20  # As systemd and `free -m` count.
 DEFAULT_PORT = 8750
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
+
+def duration(seconds: float) -> str:
+    """For a person to read: 42 s, 17 min, 3 h 05 min."""
+    if round(seconds) < 60:
+        return f"{seconds:.0f} s"
+    hours, minutes = divmod(round(seconds / 60), 60)
+    return f"{hours} h {minutes:02} min" if hours else f"{minutes} min"
+
+
 ReadingState = Literal[
     "ok",
     "silent",
@@ -21,9 +30,13 @@ ReadingState = Literal[
 
 
 class Reading(TypedDict):
-    """Unless `state` is ok, the values are null. `seq` and `time` are the latest sample's."""
+    """Unless `state` is ok, the values are null, and `reason` may say more of why.
+
+    `seq` and `time` are the latest sample's.
+    """
 
     state: ReadingState
+    reason: str
     sensor: str
     simulated: bool
     time: float | None
@@ -36,13 +49,17 @@ class Reading(TypedDict):
 
 
 class AngleReading(Reading):
-    """Flexion is the clinical angle, 0 for a straight arm; the interior angle is 180 less it."""
+    """Flexion is the clinical angle, 0 for a straight limb; the interior angle is 180 less it.
+
+    `position` runs from 0 to 1 over the range that the wearer showed in the calibration.
+    """
 
     flexion_deg: float | None
     interior_deg: float | None
     uncertainty_deg: float | None
     velocity_deg_s: float | None
-    scale_source: Literal["stated", "posed", "inferred"] | None
+    position: float | None
+    scale_source: Literal["measured", "stated", "posed", "remembered", "inferred"] | None
     repetitions: int | None
     last_peak_deg: float | None
     last_range_deg: float | None
@@ -65,6 +82,7 @@ class Prompt(TypedDict):
     step: int
     steps: int
     label: str | None
+    cue: str
     until_enough: bool
     advice: str
     bends: int | None
@@ -72,7 +90,10 @@ class Prompt(TypedDict):
 
 
 class CalibrationStatus(TypedDict):
-    """`first_seq` to `last_seq`, both included, are the samples that it used."""
+    """`first_seq` to `last_seq`, both included, are the samples that it used.
+
+    `request` is a body that asks for the same again. It is empty for one from before a restart.
+    """
 
     id: int
     state: Literal["collecting", "computing", "accepted", "refused", "cancelled"]
@@ -80,7 +101,9 @@ class CalibrationStatus(TypedDict):
     kind: Literal["angle", "activity"]
     model: str
     automatic: bool
+    request: dict[str, Any]
     wearing: int | None
+    wearer: str | None
     time: float | None
     progress: float
     prompt: Prompt | None
@@ -112,23 +135,58 @@ class WearingStatus(TypedDict):
     unusable_channels: dict[str, str]
 
 
+class Teacher(TypedDict):
+    """A wearer who has examples for a model. `labels` are their activities."""
+
+    wearer: str | None
+    labels: list[str]
+
+
+class JointDescription(TypedDict):
+    name: str
+    limb: str
+    upper_segment: str
+    lower_segment: str
+    min_flexion_deg: float
+    max_flexion_deg: float
+    drawn_upper_deg: float
+    drawn_clockwise: bool
+
+
 class ModelStatus(TypedDict):
+    """`examples_of` is the wearer whose examples serve now, even in a wearing with no name."""
+
     name: str
     kind: Literal["angle", "activity"]
     digest: str
     state: ReadingState
     calibration: CalibrationStatus | None
+    can_undo: bool
+    needs_examples: bool
+    teachers: list[Teacher]
+    examples_of: str | None
 
 
 class SensorStatus(TypedDict):
+    """`refused` is the latest guided calibration, if it was refused and none has begun since.
+
+    `wearer` is that of the open wearing or, with none open, the one pinned to the sensor.
+    """
+
     name: str
     simulated: bool
     channels: list[str]
     rate_hz: float
+    joint: JointDescription | None
+    side: str | None
+    is_reference: bool
+    wearer: str | None
+    previous_wearer: str | None
     link: LinkStatus
     wearing: WearingStatus | None
     models: list[ModelStatus]
     calibrating: CalibrationStatus | None
+    refused: CalibrationStatus | None
 
 
 class StoreStatus(TypedDict):

@@ -25,7 +25,8 @@ def as_known(wearer: str, known: Collection[str], *, is_new: bool = False) -> st
     if alike and not is_new:
         raise EdgeAdaptError(
             f"There is already a wearer {min(alike)!r}, and {wearer!r} differs only in letter "
-            "case. Use that name or, for another person, confirm with --new-wearer."
+            "case. Use that name, or confirm that this is another person. "
+            "On the command line: --new-wearer."
         )
     return normalised(wearer)
 

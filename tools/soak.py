@@ -29,8 +29,8 @@ from edgeadapt.daemon.hub import Subscription
 from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.host.allocator import RETURN_EVERY_S
-from edgeadapt.kernel_files import read_kernel_size_mb
 from edgeadapt.kinds import Request
+from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.sensors.simulated.imu import SimulatedImu
 from edgeadapt.sensors.simulated.pad import SimulatedPad
 from tools.virtual_time import virtual_time
@@ -82,8 +82,8 @@ class Board:
 
 def allocated_mb() -> float:
     """Not the resident size: the kernel may drop libraries' idle pages, which would hide a leak."""
-    status = Path("/proc/self/status")
-    return sum(read_kernel_size_mb(status, field) or 0.0 for field in ("RssAnon", "VmSwap"))
+    memory = psutil.Process().memory_full_info()
+    return (memory.rss - memory.shared + memory.swap) / BYTES_PER_MB
 
 
 async def keep_sending(board: Board, sensor: Sensor) -> None:

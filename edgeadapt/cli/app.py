@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import Annotated, Any
 
 import typer
-from typer.core import TyperGroup
+from typer.core import TyperCommand, TyperGroup
 from typer.main import get_group
 
 from edgeadapt import __version__
@@ -48,14 +48,29 @@ class _Commands(TyperGroup):
         return self.commands.get(cmd_name)
 
 
+class _Command(TyperCommand):
+    """Refuses an option that is given twice, of which Typer would keep the last in silence."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if given.count(option) > 1 and not (
+                option.multiple or getattr(option, "is_flag", False)
+            ):
+                ctx.fail(f"{max(option.opts, key=len)} is given twice. It takes one value.")
+        return super().parse_args(ctx, args)
+
+
 def _holding(name: str) -> typer.Typer:
     holder = typer.Typer(rich_markup_mode=None)
     module = import_module(f"edgeadapt.cli.{_COMMANDS[name]}")
     command = getattr(module, name.replace("-", "_"))
     if isinstance(command, typer.Typer):
+        for subcommand in command.registered_commands:
+            subcommand.cls = _Command
         holder.add_typer(command, name=name)
     else:
-        holder.command(name)(command)
+        holder.command(name, cls=_Command)(command)
     return holder
 
 
@@ -82,7 +97,7 @@ def _root(
         bool, typer.Option("--version", callback=_print_version, help="Show the version and exit.")
     ] = False,
 ) -> None:
-    """Joint angles and activities from wearables, adapted to each wearing without labels."""
+    """Joint angles and activities from wearables, adapted to each wearing."""
 
 
 def main() -> None:

@@ -1,6 +1,5 @@
 """Options that several commands share, and the parsing of their values."""
 
-import math
 from typing import Annotated
 
 import typer
@@ -26,13 +25,23 @@ Units = Annotated[
     str | None,
     typer.Option(help="Of the readings, such as g, m/s^2 or uV.", show_default="the model's"),
 ]
-Ring = Annotated[bool, typer.Option("--ring", help="The electrodes form a ring round the arm.")]
+Ring = Annotated[
+    bool | None,
+    typer.Option(
+        "--ring/--no-ring",
+        help="Whether the electrodes form a ring round the limb.",
+        show_default="found from the readings",
+    ),
+]
+Joint = Annotated[
+    str | None, typer.Option(metavar="elbow|knee", help="The joint.", show_default="elbow")
+]
 Range = Annotated[
     str | None,
     typer.Option(
         "--range",
         metavar="LOW:HIGH",
-        help="The flexion, in degrees, that the calibration movements span; 0 is a straight arm.",
+        help="The flexion, in degrees, that the calibration's bends span; 0 is straight.",
     ),
 ]
 
@@ -42,13 +51,12 @@ def split_names(text: str | None) -> list[str]:
 
 
 def parse_degrees(text: str, option: str) -> float:
+    from edgeadapt.formats.cells import typed_number
+
     try:
-        degrees = float(text.strip().removesuffix("°").replace(",", "."))
+        return typed_number(text.strip().removesuffix("°"))
     except ValueError:
-        degrees = math.nan
-    if not math.isfinite(degrees):
-        raise EdgeAdaptError(f"{option}: {text!r} is not a number of degrees.")
-    return degrees
+        raise EdgeAdaptError(f"{option}: {text!r} is not a number of degrees.") from None
 
 
 def parse_range(text: str | None) -> tuple[float, float] | None:
@@ -58,5 +66,7 @@ def parse_range(text: str | None) -> tuple[float, float] | None:
         raise EdgeAdaptError(f"--range must be LOW:HIGH in degrees, such as 10:95, not {text!r}.")
     low_deg, high_deg = (parse_degrees(part, "--range") for part in text.split(":"))
     if low_deg >= high_deg:
-        raise EdgeAdaptError(f"--range {text}: put the smaller flexion first; 0 is a straight arm.")
+        raise EdgeAdaptError(
+            f"--range {text}: put the smaller flexion first; 0 is a straight limb."
+        )
     return low_deg, high_deg

@@ -20,8 +20,6 @@ def prepare_for_daemon(log_level: int) -> None:
 
     limit_compute_threads()
     keep_the_heap_small()
-    # FastAPI copes without this, and would load 2 MB of it only to check that no model uses it.
-    sys.modules["pydantic.v1"] = None  # type: ignore[assignment]
     sys.setswitchinterval(GIL_SWITCH_INTERVAL_S)
     stamp = "" if "JOURNAL_STREAM" in os.environ else "%(asctime)s "
     logging.basicConfig(format=f"{stamp}%(levelname)s %(message)s", datefmt="%H:%M:%S")

@@ -34,13 +34,15 @@ def show_prompts(statuses: Iterable[CalibrationStatus]) -> CalibrationStatus:
 
 def _heading(prompt: Prompt) -> str:
     if prompt["phase"] == "waiting":
-        return "Waiting for the sensor..."
+        return prompt["advice"]
     count = f"[{prompt['step']}/{prompt['steps']}] " if prompt["steps"] > 1 else ""
     return f"{count}{'Get ready: ' if prompt['phase'] == 'countdown' else ''}{prompt['text']}"
 
 
 def _details(prompt: Prompt) -> str:
     seconds = math.ceil(prompt["remaining_s"])
+    if prompt["phase"] == "waiting":
+        return ""
     if prompt["phase"] == "countdown":
         return f"Starting in {seconds}"
     if not prompt["until_enough"]:

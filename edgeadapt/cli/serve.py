@@ -25,7 +25,8 @@ def serve(
     channels: options.Channels = None,
     rate_hz: options.Rate = None,
     units: options.Units = None,
-    ring: options.Ring = False,
+    ring: options.Ring = None,
+    joint: options.Joint = None,
     port: Annotated[int | None, typer.Option(min=0, max=65535, show_default="8750")] = None,
     state_dir: Annotated[
         Path | None,
@@ -40,5 +41,7 @@ def serve(
     from edgeadapt.api.server import serve
     from edgeadapt.cli.serve_flags import SensorFlags, config_from_flags
 
-    flags = SensorFlags(replay, model or [], options.split_names(channels), rate_hz, units, ring)
+    flags = SensorFlags(
+        replay, model or [], options.split_names(channels), rate_hz, units, ring, joint
+    )
     asyncio.run(serve(config_from_flags(config, flags, port, state_dir)))

@@ -15,7 +15,18 @@ from edgeadapt.formats.settings import describe_invalid, read_settings
 from edgeadapt.formats.table_contents import own_signal
 from edgeadapt.sensors.config import SensorConfig
 
-_KEPT_IN_A_REPLAY = {"name", "wearer", "channels", "rate_hz", "units", "ring", "mains_hz", "models"}
+_KEPT_IN_A_REPLAY = {
+    "name",
+    "wearer",
+    "channels",
+    "rate_hz",
+    "units",
+    "ring",
+    "mains_hz",
+    "models",
+    "joint",
+    "side",
+}
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,13 +36,14 @@ class SensorFlags:
     channels: Sequence[str]
     rate_hz: float | None
     units: str | None
-    ring: bool
+    ring: bool | None
+    joint: str | None
 
     def overrides(self) -> dict[str, Any]:
         return {
             name: value
             for name in self.__slots__
-            if (value := getattr(self, name)) is not None and value is not False and value != []
+            if (value := getattr(self, name)) is not None and value != []
         }
 
 
@@ -47,8 +59,8 @@ def config_from_flags(
     if flags.overrides():
         if len(config.sensors) > 1:
             raise EdgeAdaptError(
-                f"{path} has several sensors, so --replay, --model, --channels, --rate, --units "
-                "and --ring could mean any of them. Change the config instead."
+                f"{path} has several sensors, so --replay, --model, --channels, --rate, --units, "
+                "--ring and --joint could mean any of them. Change the config instead."
             )
         try:
             changes["sensors"] = [_sensor(config.sensors[0], flags, is_configured=bool(path))]

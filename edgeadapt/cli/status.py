@@ -2,22 +2,22 @@
 
 import json
 from collections.abc import Iterator, Mapping
-from datetime import timedelta
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from edgeadapt.cli import options
+from edgeadapt.messages import duration
 
 if TYPE_CHECKING:
     from edgeadapt.client import Client
-    from edgeadapt.messages import LinkStatus, ModelStatus, SensorStatus, Status
+    from edgeadapt.messages import LinkStatus, ModelStatus, Reading, SensorStatus, Status
 
 _WHY_NO_READING = {
     "silent": "no samples are arriving",
     "wrong_rate": "the sensor does not send at its rate_hz",
     "not_worn": "the sensor is not being worn",
-    "not_taught": "run `edgeadapt calibrate` with --wearer NAME, or with --teach walk,sit",
+    "not_taught": "run `edgeadapt calibrate` with --wearer NAME, --teach or --reference",
     "uncalibrated": "not calibrated; run `edgeadapt calibrate`",
     "calibrating": "calibrating",
     "unreliable": "the signal cannot be trusted just now",
@@ -55,7 +55,7 @@ def status(
     if as_json:
         print(json.dumps({**status, "resources": resources}, indent=2))
         return
-    print(f"edgeadapt {status['version']} at {client.url}, up {_span(status['uptime_s'])}")
+    print(f"edgeadapt {status['version']} at {client.url}, up {duration(status['uptime_s'])}")
     for sensor in status["sensors"]:
         print(f"\n{sensor['name']}{' (simulated)' if sensor['simulated'] else ''}")
         _print_rows(_sensor_rows(client, sensor))
@@ -72,7 +72,7 @@ def _sensor_rows(client: "Client", sensor: "SensorStatus") -> Iterator[tuple[str
     yield from _link_rows(sensor["link"])
     if wearing := sensor["wearing"]:
         wearer = wearing["wearer"] or "no wearer named"
-        yield "wearing", f"{wearing['id']}, {wearer}, for {_span(wearing['duration_s'])}"
+        yield "wearing", f"{wearing['id']}, {wearer}, for {duration(wearing['duration_s'])}"
         for channel, reason in wearing["unusable_channels"].items():
             yield "warning", f"{channel} is left out: {reason}"
     else:
@@ -81,6 +81,8 @@ def _sensor_rows(client: "Client", sensor: "SensorStatus") -> Iterator[tuple[str
         yield model["kind"], f"{_reading(client, sensor['name'], model)} (model {model['name']})"
         if calibration := model["calibration"]:
             yield "calibration", f"{calibration['id']}: {calibration['verdict']}"
+    if refused := sensor["refused"]:
+        yield "refused", f"{refused['id']}: {refused['verdict']}"
     if attempt := sensor["calibrating"]:
         yield "calibrating", f"{attempt['id']}: {attempt['state']}, {attempt['progress']:.0%}"
 
@@ -99,14 +101,20 @@ def _link_rows(link: "LinkStatus") -> Iterator[tuple[str, str]]:
 def _reading(client: "Client", sensor: str, model: "ModelStatus") -> str:
     if model["kind"] == "activity":
         activity = client.activity(sensor)
-        return _WHY_NO_READING.get(activity["state"]) or (
+        return _why_null(activity) or (
             "{activity}, confidence {confidence:.0%}".format_map(activity)
         )
     angle = client.angle(sensor)
-    return _WHY_NO_READING.get(angle["state"]) or (
-        "flexion {flexion_deg:.0f} +/- {uncertainty_deg:.0f} degrees, "
+    return _why_null(angle) or (
+        "flexion {flexion_deg:.0f} +/- {uncertainty_deg:.0f} degrees ({scale_source}), "
         "{repetitions} repetitions".format_map(angle)
     )
+
+
+def _why_null(reading: "Reading") -> str:
+    why = _WHY_NO_READING.get(reading["state"], "")
+    says_more = reading["reason"] and reading["state"] not in ("silent", "wrong_rate")
+    return f"{why}: {reading['reason'].rstrip('.')}" if says_more else why
 
 
 def _host_rows(status: "Status", resources: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
@@ -122,7 +130,3 @@ def _host_rows(status: "Status", resources: Mapping[str, Any]) -> Iterator[tuple
     for cost in resources["calibrations"][-1:]:
         took = "the last took {duration_s:.3f} s, {cpu_s:.3f} s of CPU and {peak_rss_mb:.0f} MB"
         yield "calibration", took.format_map(cost)
-
-
-def _span(seconds: float) -> str:
-    return str(timedelta(seconds=round(seconds)))

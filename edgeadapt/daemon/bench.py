@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from edgeadapt.daemon.sensor import load_estimators
-from edgeadapt.host.cost import measure_cost
+from edgeadapt.host.resources import measure_cost
 from edgeadapt.kinds import Request
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu

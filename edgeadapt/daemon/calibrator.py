@@ -6,10 +6,10 @@ import time
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
+from edgeadapt.daemon.teachers import Teachers
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.host.allocator import return_free_memory
 from edgeadapt.host.resources import ResourceMonitor
-from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking.attempt import Adapted, Attempt
 from edgeadapt.tracking.life_cycle import LifeCycle
 
@@ -28,10 +28,10 @@ class _Computed:
 
 class Calibrator:
     def __init__(
-        self, life: LifeCycle, recorder: Recorder, resources: ResourceMonitor, worker: Executor
+        self, life: LifeCycle, teachers: Teachers, resources: ResourceMonitor, worker: Executor
     ) -> None:
         self._life = life
-        self._recorder = recorder
+        self._teachers = teachers
         self._resources = resources
         self._worker = worker
         self._has_work = asyncio.Event()
@@ -66,13 +66,11 @@ class Calibrator:
             self._life.give_up("refused", computed.outcome, time.monotonic(), computed.cost)
 
     def _compute(self, attempt: Attempt) -> _Computed:
-        sensor, estimator = self._life.sensor, attempt.estimator
+        sensor = self._life.sensor
         outcome: Adapted | str
         with self._resources.measure_calibration(sensor, attempt.kind) as cost:
             try:
-                from_store = estimator.needs_examples and not attempt.request.teach
-                taught = self._recorder.examples(sensor, attempt.wearer) if from_store else ()
-                outcome = attempt.compute(taught)
+                outcome = attempt.compute(self._teachers.recall(attempt))
             except EdgeAdaptError as error:
                 outcome = str(error)
             except Exception:

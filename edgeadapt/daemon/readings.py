@@ -4,7 +4,8 @@ import math
 import time
 from typing import cast
 
-from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG, Kind, activity_name
+from edgeadapt.daemon.teachers import Teachers
+from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG, Json, Kind, activity_name
 from edgeadapt.messages import ActivityReading, AngleReading, Reading, ReadingState
 from edgeadapt.sensors.source import Source
 from edgeadapt.tracking.life_cycle import LifeCycle
@@ -20,11 +21,13 @@ def unix_time(monotonic_s: float) -> float:
 
 
 class Readings:
-    def __init__(self, life: LifeCycle, source: Source, simulated: bool) -> None:
+    def __init__(
+        self, life: LifeCycle, source: Source, simulated: bool, teachers: Teachers
+    ) -> None:
         self.block: SampleBlock | None = None
         self.served: dict[Kind, EstimatesServed] = {}
-        self.is_taught = False
         self._life = life
+        self._teachers = teachers
         self._source = source
         self._simulated = simulated
 
@@ -43,13 +46,17 @@ class Readings:
         context, values = self._context("angle", row)
         flexion_deg, uncertainty_deg, velocity_deg_s = values or (math.nan,) * 3
         wearing, in_force = self._life.wearing, self._life.in_force("angle")
+        if self._life.is_handed_over:
+            wearing = in_force = None
+        summary = in_force.calibration.summary if in_force else {}
         last = wearing.last_repetition if wearing else {}
         angle = {
             "flexion_deg": _known(flexion_deg, 3),
             "interior_deg": _known(STRAIGHT_INTERIOR_DEG - flexion_deg, 3),
             "uncertainty_deg": _known(uncertainty_deg, 1),
             "velocity_deg_s": _known(velocity_deg_s, 1),
-            "scale_source": in_force.calibration.summary["scale_source"] if in_force else None,
+            "position": _position(flexion_deg, summary),
+            "scale_source": summary.get("scale_source"),
             "repetitions": wearing.repetitions if wearing else None,
             "last_peak_deg": _known(last.get("peak_deg", math.nan), 1),
             "last_range_deg": _known(last.get("range_deg", math.nan), 1),
@@ -67,16 +74,18 @@ class Readings:
     def _context(self, kind: Kind, row: int) -> tuple[Reading, list[float] | None]:
         life, block = self._life, self.block
         state, values = self._state(kind, row)
-        in_force = life.in_force(kind)
+        wearing_id, wearer = life.owner if life.is_handed_over else (life.wearing_id, life.wearer)
+        in_force = life.in_force(kind) if wearing_id else None
         context: Reading = {
             "state": state,
+            "reason": self._reason(state, kind),
             "sensor": life.sensor,
             "simulated": self._simulated,
             "time": None,
             "seq": None,
             "age_s": None,
-            "wearing": life.wearing.id if life.wearing else None,
-            "wearer": life.wearing.wearer if life.wearing else None,
+            "wearing": wearing_id,
+            "wearer": wearer,
             "calibration": in_force.record.calibration_id if in_force else None,
             "model": life.estimators[kind].model.name,
         }
@@ -94,17 +103,38 @@ class Readings:
             return "silent", None
         if self.has_wrong_rate:
             return "wrong_rate", None
+        if life.is_handed_over:
+            return "calibrating", None
         if in_force := life.in_force(kind):
             served = self.served.get(kind)
-            if served is None or served.calibration_id != in_force.record.calibration_id:
+            if (
+                served is None
+                or served.block is not self.block
+                or served.calibration_id != in_force.record.calibration_id
+            ):
                 return "calibrating", None
             values = served.values[row].tolist()
             return ("unreliable", None) if math.isnan(values[0]) else ("ok", values)
         if life.attempt and life.attempt.estimator is life.estimators[kind]:
             return "calibrating", None
-        if life.estimators[kind].needs_examples and not self.is_taught:
+        if not self._teachers.can_calibrate(kind, life.wearer):
             return "not_taught", None
         return "not_worn" if life.taken_off else "uncalibrated", None
+
+    def _reason(self, state: ReadingState, kind: Kind) -> str:
+        in_force = self._life.in_force(kind)
+        if state == "unreliable" and in_force:
+            return in_force.reason
+        if state in ("silent", "wrong_rate"):
+            return self._source.status.detail
+        return self._life.why_ended if state != "ok" and not self._life.wearing else ""
+
+
+def _position(flexion_deg: float, summary: Json) -> float | None:
+    if math.isnan(flexion_deg) or summary["high_deg"] <= summary["low_deg"]:
+        return None
+    share = (flexion_deg - summary["low_deg"]) / (summary["high_deg"] - summary["low_deg"])
+    return round(min(max(share, 0.0), 1.0), 3)
 
 
 def _known(value: float, digits: int) -> float | None:

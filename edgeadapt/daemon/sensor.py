@@ -4,11 +4,14 @@ import asyncio
 import logging
 import time
 from collections import deque
+from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import replace
+from dataclasses import asdict, replace
 from functools import partial
-from typing import Literal
+from typing import Literal, cast
+from weakref import WeakKeyDictionary
 
+from edgeadapt.angle.joints import joint_named
 from edgeadapt.daemon.calibrator import Calibrator
 from edgeadapt.daemon.describe import (
     describe_attempt,
@@ -18,22 +21,31 @@ from edgeadapt.daemon.describe import (
 )
 from edgeadapt.daemon.hub import Hub, Message
 from edgeadapt.daemon.readings import Readings, unix_time
-from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.daemon.teachers import Teachers
+from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.host.resources import ResourceMonitor
 from edgeadapt.kinds import Json, Kind, Request
-from edgeadapt.messages import CalibrationStatus, ModelStatus, SensorStatus
+from edgeadapt.messages import CalibrationStatus, JointDescription, ModelStatus, SensorStatus
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.source import open_source
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking import records
 from edgeadapt.tracking.estimator import Estimator
 from edgeadapt.tracking.life_cycle import LifeCycle
+from edgeadapt.tracking.reference_buffer import ReferenceBuffer
 from edgeadapt.tracking.samples import SampleBlock, joined, unbroken_runs
 
 LONGEST_HOLD_S = 0.25
 """A block costs about the same at any length, so samples gather until someone asks."""
+
+_UNTAUGHT: dict[Kind, str] = {
+    "activity": "No activities have been taught on {sensor} {by}. Teach some, or say who is "
+    "wearing it. On the command line: --teach walk,sit or --wearer NAME.",
+    "angle": "No angles have been taught on {sensor} {by}. Measure a few bends, or say who is "
+    "wearing it. On the command line: --reference phone or --wearer NAME.",
+}
 
 _log = logging.getLogger(__name__)
 
@@ -66,18 +78,22 @@ class Sensor:
         self._recorder = recorder
         self._hub = hub
         self._resources = resources
-        units = self.signal.units or next(iter(estimators.values())).model.header.units
+        model_units = (each.model.header.units for each in estimators.values())
+        units = self.signal.units or next(model_units, None)
         stored_as = replace(self.signal, units=units)
         next_seq, open_wearing = recorder.attach(
             self.name, stored_as, config.is_simulated, config.origin
         )
         self.source = open_source(config, next_seq)
         self.life = LifeCycle(self.name, estimators, self.emit, recorder.next_id, config.wearer)
-        self._readings = Readings(self.life, self.source, config.is_simulated)
-        self.calibrator = Calibrator(self.life, recorder, resources, worker)
+        self.teachers = Teachers(self.name, config.side, estimators, recorder)
+        self._readings = Readings(self.life, self.source, config.is_simulated, self.teachers)
+        self.calibrator = Calibrator(self.life, self.teachers, resources, worker)
         self.ended_calibrations: deque[CalibrationStatus] = deque(maxlen=20)
         self._held: list[SampleBlock] = []
-        self._taught_checked_for: tuple[str | None] | None = None
+        self.measuring_for: WeakKeyDictionary[ReferenceBuffer, str | None] = WeakKeyDictionary()
+        """The buffer and wearer of each calibration that has this sensor as its reference."""
+        self._refused: CalibrationStatus | None = None
         if open_wearing:
             self.life.resume(open_wearing)
 
@@ -90,9 +106,18 @@ class Sensor:
         self.catch_up()
         return self._readings
 
+    @property
+    def is_reference(self) -> bool:
+        """Whether it may be an IMU. The readings decide, when it is used as one."""
+        return len(self.signal.channels) >= 3 and "angle" not in self.life.estimators
+
     def take(self, block: SampleBlock) -> None:
+        self.life.measured_wearer = None
+        for reference, wearer in self.measuring_for.items():
+            reference.add_block(block)
+            self.life.measured_wearer = wearer
         self._held.append(block)
-        is_watched = self._hub.client_count or self.life.attempt
+        is_watched = self._hub.client_count or self.life.attempt or self.measuring_for
         if is_watched or block.arrival_s - self._held[0].arrival_s >= LONGEST_HOLD_S:
             self.catch_up()
 
@@ -110,13 +135,11 @@ class Sensor:
                 self._hub.publish(self._reading_message(kind, -1), is_event=False)
         else:
             self.life.save_trackers()
-        await self._check_taught()
+        if self.teachers.is_stale:
+            await self.teachers.refresh()
         if auto_calibrate and not self._readings.is_silent:
-            kinds = [
-                kind
-                for kind, estimator in self.life.estimators.items()
-                if self._readings.is_taught or not estimator.needs_examples
-            ]
+            wearer = self.life.wearer
+            kinds = [k for k in self.life.estimators if self.teachers.can_calibrate(k, wearer)]
             self.life.maybe_begin_automatic(kinds, time.monotonic())
             self.calibrator.poke()
 
@@ -130,43 +153,68 @@ class Sensor:
 
     def note_event(self, kind: Literal["link", "marker"], details: Json) -> records.Event:
         self.catch_up()
-        event = records.Event(self.name, self.life.wearing_id, kind, time.monotonic(), details)
-        self.emit(event)
-        return event
+        return self.life.add_event(kind, details, time.monotonic())
 
     async def calibrate(
-        self, kind: Kind | None, request: Request, wearer: str | None
+        self,
+        kind: Kind | None,
+        request: Request,
+        wearer: str | None,
+        references: Sequence[ReferenceBuffer] = (),
+        *,
+        anonymous: bool = False,
     ) -> CalibrationStatus:
-        """For a kind of model that the sensor has, as `Daemon.sensor` checks."""
+        """For a kind of model that the sensor has, as `Daemon.calibrate` checks."""
         kind = kind or request.kind or next(iter(self.life.estimators))
-        estimator = self.life.estimators[kind]
         if self._readings.has_wrong_rate:
             raise EdgeAdaptError(self._wrong_rate_reason())
-        whose = wearer or self.life.wearer
-        if estimator.needs_examples and request == Request() and not await self._has_taught(whose):
+        await self.teachers.refresh()
+        whose = None if anonymous else wearer or self.life.wearer
+        if request.adds and whose not in self.teachers.labels(kind):
             raise EdgeAdaptError(
-                f"No activities have been taught on {self.name} "
-                + (f"by {whose}. " if whose else "without a wearer's name. ")
-                + "Teach some with `edgeadapt calibrate --teach walk,sit`, "
-                "or say who is wearing it with --wearer."
+                f"{whose or 'An unnamed wearer'} has taught nothing on {self.name} to add to. "
+                "Say who is wearing it, or teach all the activities."
             )
+        if request.kind is None and not self.teachers.can_calibrate(kind, whose):
+            raise EdgeAdaptError(_UNTAUGHT[kind].format(sensor=self.name, by=_by(whose)))
         self.catch_up()
-        attempt = self.life.begin_guided(kind, request, wearer, time.monotonic())
+        attempt = self.life.begin_guided(
+            kind, request, wearer, time.monotonic(), references, anonymous=anonymous
+        )
+        self._refused = None
         status = describe_attempt(self.name, attempt, is_silent=self._readings.is_silent)
         self._hub.publish({"type": "calibration", **status})
         return status
 
-    async def undo(self, kind: Kind | None) -> CalibrationStatus:
-        """Returns the calibration that is in force again."""
-        number = self.life.restorable_id(kind)
-        stored = await asyncio.to_thread(self._recorder.calibration, number)
-        if stored is None:
+    async def undo(self, kind: Kind | None, expected_id: int | None) -> CalibrationStatus | None:
+        """Returns the calibration that is in force again, if there is one."""
+        dropped, number = self.life.to_undo(kind)
+        if expected_id not in (None, dropped.record.calibration_id):
+            raise Busy(f"Calibration {expected_id} is not the latest, so nothing was undone.")
+        earlier = None
+        if number and not (earlier := await asyncio.to_thread(self._recorder.calibration, number)):
             raise EdgeAdaptError(
                 f"Calibration {number} cannot be read from the store. Calibrate again instead."
             )
         self.catch_up()
-        self.life.undo(stored, time.monotonic())
-        return describe_ended(stored)
+        self.life.undo(dropped, earlier, time.monotonic())
+        await self.teachers.refresh()
+        return describe_ended(earlier) if earlier else None
+
+    def forget(self, wearer: str) -> None:
+        """Drop all that is held in memory of a wearer who is about to be erased."""
+        self.catch_up()
+        life = self.life
+        # An attempt with no name may be borrowing this wearer's examples.
+        if life.attempt and life.attempt.wearer in (wearer, None):
+            life.give_up("cancelled", "A wearer was erased.", time.monotonic())
+        in_force = life.wearing.all_in_force() if life.wearing else ()
+        if life.wearer == wearer or any(each.record.examples_of == wearer for each in in_force):
+            life.end_wearing("erased")
+        if life.previous_wearer == wearer:
+            life.previous_wearer = None
+        self.ended_calibrations.clear()
+        self._refused = None
 
     def attempt_status(self) -> CalibrationStatus | None:
         if self.life.attempt is None:
@@ -178,9 +226,6 @@ class Sensor:
         under_way = self.attempt_status()
         return [*self.ended_calibrations, *([under_way] if under_way else [])]
 
-    def forget_whether_taught(self) -> None:
-        self._taught_checked_for = None
-
     def status(self) -> SensorStatus:
         self.catch_up()
         link, wearing = self.source.status, self.life.wearing
@@ -189,6 +234,11 @@ class Sensor:
             "simulated": self.config.is_simulated,
             "channels": list(self.signal.channels),
             "rate_hz": self.signal.rate_hz,
+            "joint": self._joint(),
+            "is_reference": self.is_reference,
+            "wearer": self.life.wearer,
+            "previous_wearer": self.life.previous_wearer,
+            "side": self.config.side,
             "link": {
                 "state": link.state,
                 "detail": link.detail,
@@ -202,7 +252,15 @@ class Sensor:
             "wearing": describe_wearing(wearing) if wearing else None,
             "models": [self._model_status(kind) for kind in self.life.estimators],
             "calibrating": self.attempt_status(),
+            "refused": self._refused,
         }
+
+    def _joint(self) -> JointDescription | None:
+        if "angle" not in self.life.estimators:
+            return None
+        return cast(
+            JointDescription, asdict(joint_named(self.life.estimators["angle"].signal.joint))
+        )
 
     def _estimate(self, block: SampleBlock) -> None:
         started_s = time.perf_counter()
@@ -219,17 +277,24 @@ class Sensor:
             self._publish(block)
 
     def _model_status(self, kind: Kind) -> ModelStatus:
-        model, in_force = self.life.estimators[kind].model, self.life.in_force(kind)
+        life, estimator = self.life, self.life.estimators[kind]
+        model, in_force, labels = estimator.model, life.in_force(kind), self.teachers.labels(kind)
+        serving = self.teachers.serving(kind, life.wearer)
         return {
             "name": model.name,
             "kind": kind,
             "digest": model.digest,
             "state": self._readings.of_kind(kind)["state"],
             "calibration": describe_ended(in_force.record) if in_force else None,
+            "can_undo": life.wearing is not None and life.wearing.can_undo(kind),
+            "needs_examples": estimator.needs_examples,
+            "teachers": [{"wearer": each, "labels": list(labels[each])} for each in labels],
+            "examples_of": serving if serving in labels else None,
         }
 
     def _publish(self, block: SampleBlock) -> None:
-        publish = partial(self._hub.publish_rows, self.name, block, self.signal.rate_hz)
+        wearer = self.life.owner[1]
+        publish = partial(self._hub.publish_rows, self.name, wearer, block, self.signal.rate_hz)
         for kind in self.life.estimators:
             publish(partial(self._reading_message, kind))
         publish(partial(self._sample_message, block), raw=True)
@@ -261,15 +326,12 @@ class Sensor:
                 level = logging.DEBUG if is_routine else logging.INFO
                 _log.log(level, "%s: calibration %d %s", self.name, number, outcome)
                 self.ended_calibrations.append(describe_ended(record))
-                self.forget_whether_taught()
+                self.teachers.is_stale |= bool(record.taught)
+                if outcome == "refused" and not record.automatic:
+                    self._refused = self.ended_calibrations[-1]
             case records.WearingClosed(wearing_id=number, reason=reason):
                 _log.info("%s: wearing %d ended (%s)", self.name, number, reason)
 
-    async def _check_taught(self) -> None:
-        wearer = self.life.wearer
-        if self._taught_checked_for != (wearer,) and "activity" in self.life.estimators:
-            self._taught_checked_for = (wearer,)
-            self._readings.is_taught = await self._has_taught(wearer)
 
-    async def _has_taught(self, wearer: str | None) -> bool:
-        return await asyncio.to_thread(self._recorder.has_examples, self.name, wearer)
+def _by(wearer: str | None) -> str:
+    return f"by {wearer}" if wearer else "without a wearer's name"

@@ -10,7 +10,7 @@ from functools import partial
 
 from edgeadapt import __version__
 from edgeadapt.daemon.config import DaemonConfig
-from edgeadapt.daemon.describe import describe_ended
+from edgeadapt.daemon.describe import describe_ended, describe_event
 from edgeadapt.daemon.hub import Hub
 from edgeadapt.daemon.sensor import Sensor, load_estimators
 from edgeadapt.daemon.simulated_wearer import SimulatedWearer
@@ -19,10 +19,13 @@ from edgeadapt.host.allocator import keep_returning_memory
 from edgeadapt.host.board import detect_board
 from edgeadapt.host.notify import notify, watchdog_interval_s
 from edgeadapt.host.resources import ResourceMonitor
-from edgeadapt.kinds import Kind
+from edgeadapt.kinds import PHONE, Kind, Request
 from edgeadapt.messages import CalibrationStatus, Status
+from edgeadapt.names import as_known
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking.records import Event
+from edgeadapt.tracking.reference_buffer import PHONE_SIGNAL, ReferenceBuffer
+from edgeadapt.tracking.samples import Rows
 
 MAX_FAILURES = 5
 FAILURE_WINDOW_S = 60.0
@@ -119,6 +122,61 @@ class Daemon:
         whose = "No sensor has an" if name is None else f"Sensor {name} has no"
         raise NotFound(f"{whose} {kind} model. Add one to `models` in the config, or use --model.")
 
+    def only_sensor(self, name: str | None, kind: Kind | None) -> Sensor:
+        """A reading may come from the first sensor, but a change must not go by guesswork."""
+        fitting = [
+            each.name
+            for each in self.sensors.values()
+            if each.life.estimators and kind in (None, *each.life.estimators)
+        ]
+        if name is None and len(fitting) > 1:
+            raise EdgeAdaptError(
+                f"Say which sensor: {', '.join(fitting)}. On the command line: --sensor NAME."
+            )
+        sensor = self.sensor(name or next(iter(fitting), None), kind)
+        if not sensor.life.estimators:
+            raise NotFound(f"Sensor {sensor.name} has no model. Add one to `models` in the config.")
+        return sensor
+
+    async def known_wearer(self, wearer: str, *, is_new: bool) -> str:
+        pinned = {each.wearer for each in self.config.sensors if each.wearer}
+        stored = await asyncio.to_thread(self.recorder.wearers)
+        return as_known(wearer, {*stored, *pinned}, is_new=is_new)
+
+    def references_for(
+        self, sensor: Sensor, request: Request, wearer: str | None
+    ) -> list[ReferenceBuffer]:
+        """Each gathers its motion from now on, for as long as the calibration holds on to it."""
+        if request.reference == (PHONE,):
+            return [ReferenceBuffer(PHONE, PHONE_SIGNAL)]
+        if PHONE in request.reference or len({*request.reference}) < len(request.reference):
+            raise EdgeAdaptError(
+                "The reference is the phone alone, one IMU, or two different IMUs."
+            )
+        buffers = []
+        for imu in map(self.sensor, request.reference):
+            if imu is sensor or not imu.is_reference:
+                raise EdgeAdaptError(
+                    f"{imu.name} cannot be the reference. Name an IMU in the config, or `phone`."
+                )
+            if imu.readings.is_silent or imu.readings.has_wrong_rate:
+                raise EdgeAdaptError(
+                    f"The reference {imu.name} is not sending as it should. "
+                    "Switch it on, and check its link."
+                )
+            buffers.append(ReferenceBuffer(imu.name, imu.signal))
+            imu.measuring_for[buffers[-1]] = wearer
+        return buffers
+
+    def take_phone_motion(self, calibration_id: int, timed_rows: Rows) -> None:
+        """Motion that comes once the prompts are over is of no use, and is dropped."""
+        for sensor in self.sensors.values():
+            attempt = sensor.life.attempt
+            if attempt and attempt.id == calibration_id and attempt.state == "collecting":
+                if attempt.request.reference != (PHONE,):
+                    raise EdgeAdaptError(f"Calibration {calibration_id} does not use a phone.")
+                attempt.references[0].add_timed(timed_rows, time.monotonic())
+
     async def calibration(self, calibration_id: int) -> CalibrationStatus:
         for sensor in self.sensors.values():
             for status in sensor.recent_calibrations():
@@ -134,29 +192,45 @@ class Daemon:
             if sensor.life.attempt and sensor.life.attempt.id == calibration_id:
                 sensor.life.give_up("cancelled", "Cancelled; nothing changed.", time.monotonic())
 
-    def mark(self, note: str, sensor: str | None = None) -> list[Event]:
-        """Note this moment in one sensor's wearing, or in every open wearing."""
-        worn = [each for each in self.sensors.values() if each.life.wearing]
-        marked = worn if sensor is None and worn else [self.sensor(sensor)]
-        return [each.note_event("marker", {"note": note}) for each in marked]
+    def mark(self, note: str, sensor: str | None = None) -> None:
+        """Note this moment on one sensor, or on those that are in use."""
+        marked = self._in_use() if sensor is None else [self.sensor(sensor)]
+        for each in marked:
+            each.note_event("marker", {"note": note})
+        if not marked:
+            event = Event(None, None, "marker", time.monotonic(), {"note": note})
+            self.recorder.record(event)
+            self.hub.publish(describe_event(event) or {})
+
+    def _in_use(self) -> list[Sensor]:
+        """Someone who is calibrating comes first, then open wearings, then a sole pinned wearer."""
+        sensors = list(self.sensors.values())
+        attempts = (each.life.attempt for each in sensors)
+        calibrating = {each.wearer for each in attempts if each and each.wearer_was_stated} - {None}
+        if calibrating:
+            return [each for each in sensors if each.life.owner[1] in calibrating]
+        pinned = [each for each in sensors if each.life.wearer]
+        has_one_wearer = len({each.life.wearer for each in pinned}) == 1
+        return [each for each in sensors if each.life.wearing] or (pinned if has_one_wearer else [])
+
+    async def end_wearing(self, wearing_id: int) -> None:
+        """If it is open, so that it can be split or trimmed."""
+        for sensor in self.sensors.values():
+            sensor.catch_up()
+            if sensor.life.wearing_id == wearing_id:
+                sensor.life.end_wearing("wearer_changed")
 
     async def assign_wearer(self, wearing_id: int, wearer: str | None) -> None:
         for sensor in self.sensors.values():
-            sensor.forget_whether_taught()
+            sensor.teachers.is_stale = True
             if sensor.life.wearing and sensor.life.wearing.id == wearing_id:
                 sensor.life.wearing.wearer = wearer
 
     async def release_wearer(self, wearer: str) -> None:
         """Drop all that is held in memory of a wearer who is about to be erased."""
         for sensor in self.sensors.values():
-            sensor.catch_up()
-            life = sensor.life
-            if life.attempt and life.attempt.wearer == wearer:
-                life.give_up("cancelled", "The wearer was erased.", time.monotonic())
-            if life.wearing and life.wearing.wearer == wearer:
-                life.end_wearing("erased")
-            sensor.forget_whether_taught()
-            sensor.ended_calibrations.clear()
+            sensor.forget(wearer)
+            sensor.teachers.is_stale = True
 
     def status(self) -> Status:
         store = self.recorder.status

@@ -1,36 +1,53 @@
-"""One attempt at a calibration: collect rows, compute, and end with a verdict."""
+"""One attempt at a calibration: prompt the wearer, collect rows, compute, and give a verdict."""
 
+import time
+from collections import deque
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from threading import Event
 from typing import Literal
 
 import numpy as np
 
+from edgeadapt.compute.cancellation import cancelled_by, stop_if_cancelled
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.kinds import Kind, Request
+from edgeadapt.kinds import Json, Kind, Request
 from edgeadapt.tracking.estimator import (
     Calibration,
     Estimator,
     Evidence,
     Example,
     Occurrence,
+    Shown,
     Step,
-    Tracker,
 )
 from edgeadapt.tracking.records import CalibrationEnded
+from edgeadapt.tracking.reference_buffer import ReferenceBuffer
 from edgeadapt.tracking.samples import Rows, SampleBlock
+from edgeadapt.tracking.wearing import TimedTracker
 
+WARM_UP_S = 120.0
+REFERENCE_TAIL_S = 2.0
+"""How long to wait, after the last prompt, for a reference's samples that are on their way."""
+LONGEST_CATCH_UP_S = 60.0
+ENDINGS = ("removed", "moved")
+CAME_OFF = "The sensor moved or came off during the calibration. Fasten it and try again."
 ASSESS_EVERY_S = 0.25
 
 
 class Guide:
+    """Walks a wearer through the prompts and keeps the rows.
+
+    Time is counted in samples, so a prompt waits out a dropped link instead of recording nothing.
+    """
+
     def __init__(self, estimator: Estimator, steps: Sequence[Step]) -> None:
         self.steps = steps
         self.step_index = 0
         self.evidence = Evidence(enough=False, progress=0.0)
-        self.most_bends: int | None = None
-        """A larger bend can make earlier ones look too small, but a count must not go down."""
-        self.examples: list[Example] = []
+        self.most_movements: int | None = None
+        """A larger movement can make earlier ones look too small, but a count must not go down."""
+        self.spans: list[tuple[Step, slice]] = []
         self._estimator = estimator
         self._rate_hz = estimator.signal.rate_hz
         capacity = sum(self._length(step) for step in steps)
@@ -54,6 +71,11 @@ class Guide:
     def unlabelled_rows(self) -> Rows:
         """Those of the steps that come before any with a label."""
         return self._rows[: self._unlabelled_count]
+
+    @property
+    def examples(self) -> list[Example]:
+        """Those of the finished steps that have a label."""
+        return Shown(self.rows, np.empty(0), self.spans).labelled(self._estimator.signal)
 
     @property
     def phase(self) -> Literal["countdown", "recording"]:
@@ -108,34 +130,39 @@ class Guide:
 
     def _decide(self) -> None:
         step, position = self.step, self._count - self._step_start
-        recorded = self._rows[self._step_start + self._lead_in(step) : self._count]
+        span = slice(self._step_start + self._lead_in(step), self._count)
+        recorded = self._rows[span]
         finished = position == self._length(step)
         if step.until_enough and len(recorded) and position % self._assess_every == 0:
             self.evidence = self._estimator.assess(recorded, prompted=True)
             if self.evidence.movements is not None:
-                self.most_bends = max(self.most_bends or 0, self.evidence.movements)
+                self.most_movements = max(self.most_movements or 0, self.evidence.movements)
             finished = finished or self.evidence.enough
         if finished:
-            if step.label is not None:
-                self.examples.append(Example(step.label, recorded, self._estimator.signal))
-            elif not self.examples:
+            self.spans.append((step, span))
+            if all(each.label is None for each, _ in self.spans):
                 self._unlabelled_count = self._count
             self.step_index += 1
             self._step_start = self._count
 
 
-WARM_UP_S = 120.0
-ENDINGS = ("removed", "moved")
-CAME_OFF = "The sensor moved or came off during the calibration. Fasten it and try again."
+@dataclass(frozen=True, slots=True)
+class Remembered:
+    """What the store holds that bears on a calibration."""
+
+    examples: Sequence[Example] = ()
+    examples_of: str | None = None
+    sensor_facts: Json = field(default_factory=dict)
 
 
 @dataclass(frozen=True, slots=True)
 class Adapted:
     calibration: Calibration
-    tracker: Tracker
-    """Has seen the calibration's rows, and none after them."""
-    channel_faults: Sequence[Occurrence]
-    """What the tracker found in those rows."""
+    tracker: TimedTracker
+    noticed: Sequence[tuple[Occurrence, float]]
+    """What the tracker found before it came into force, each with its time."""
+    fresh_examples: Sequence[Example]
+    examples_of: str | None
 
 
 @dataclass
@@ -144,15 +171,21 @@ class Attempt:
     estimator: Estimator
     request: Request
     wearer: str | None
-    wearer_was_named: bool
+    wearer_was_stated: bool
+    """If so, even None is a statement: nobody's name is to be kept."""
     started_s: float
     guide: Guide | None = None
     """None when the daemon calibrates by itself, on rows that it has already seen."""
+    references: Sequence[ReferenceBuffer] = ()
+    refines: Calibration | None = None
     rows: Rows = field(default_factory=lambda: np.empty((0, 0)))
     first_seq: int | None = None
     first_time_s: float = 0.0
-    later_blocks: list[SampleBlock] = field(default_factory=list)
-    """What arrived while computing, for the new tracker to catch up on."""
+    later_blocks: deque[SampleBlock] = field(default_factory=deque)
+    """What arrived after the rows, for the new tracker to catch up on."""
+    cancelled: Event = field(default_factory=Event)
+    _times_s: list[Rows] = field(default_factory=list)
+    _has_all_rows: bool = False
 
     @property
     def kind(self) -> Kind:
@@ -164,44 +197,61 @@ class Attempt:
 
     @property
     def state(self) -> Literal["collecting", "computing"]:
-        return "collecting" if self.guide and not self.guide.done else "computing"
+        return "computing" if self.automatic or self._has_all_rows else "collecting"
+
+    @property
+    def awaited_reference(self) -> str | None:
+        """The prompts begin only once every reference is sending."""
+        return next((each.name for each in self.references if each.heard_until_s == -np.inf), None)
 
     @property
     def last_seq(self) -> int | None:
         return None if self.first_seq is None else self.first_seq + len(self.rows) - 1
 
-    @property
-    def shown_examples(self) -> Sequence[Example]:
-        return self.guide.examples if self.guide else ()
-
     def take(self, block: SampleBlock) -> None:
-        if self.guide is None or self.guide.done:
+        if self.guide is None or self._has_all_rows:
             self.later_blocks.append(block)
+            return
+        if self.awaited_reference:
             return
         if self.first_seq is None:
             self.first_seq, self.first_time_s = block.first_seq, block.first_time_s
-        taken = self.guide.take(block.values)
-        self.rows = self.guide.rows
+        if taken := self.guide.take(block.values):
+            self.rows = self.guide.rows
+            self._times_s.append(block.times_s[:taken])
         if taken < len(block.values):
-            self.later_blocks.append(block.from_row(taken))
-
-    def compute(self, taught_earlier: Sequence[Example]) -> Adapted:
-        """The slow part. It changes nothing, so it may run on another thread."""
-        examples = self.shown_examples or taught_earlier
-        unlabelled = self.guide.unlabelled_rows if self.guide else self.rows
-        calibration = self.estimator.calibrate(unlabelled, self.request, examples)
-        if self.automatic and calibration.summary.get("unverified"):
-            # Nobody reads an automatic verdict, so its warning would protect nobody.
-            raise CalibrationRefused(
-                "Too few of the taught activities were seen to tell how the sensor sits. "
-                "Run `edgeadapt calibrate`."
+            self.later_blocks.append(block.from_row(taken) if taken else block)
+        if self.guide.done:
+            end_s = self._times_s[-1][-1]
+            self._has_all_rows = block.last_time_s > end_s + REFERENCE_TAIL_S or all(
+                each.heard_until_s >= end_s for each in self.references
             )
-        tracker = self.estimator.track(calibration)
-        warm_up = tracker.estimate(self.rows[-round(WARM_UP_S * self.estimator.signal.rate_hz) :])
-        if any(occurrence.kind in ENDINGS for occurrence in warm_up.occurrences):
-            raise CalibrationRefused(CAME_OFF)
-        faults = [each for each in warm_up.occurrences if each.kind == "channel"]
-        return Adapted(calibration, tracker, faults)
+
+    def compute(self, remembered: Remembered) -> Adapted:
+        """The slow part. It leaves the wearing alone, so it may run on another thread."""
+        with cancelled_by(self.cancelled):
+            stop_if_cancelled()
+            request = replace(
+                self.request, prompted=not self.automatic, sensor_facts=remembered.sensor_facts
+            )
+            fresh = self._fresh_examples(request)
+            redone = {each.label for each in fresh} - {""}
+            earlier = [each for each in remembered.examples if each.label not in redone]
+            calibration = self._calibrate(request, [*earlier, *fresh])
+            tracker = TimedTracker(self.estimator, calibration)
+            noticed = [*self._warm_up(tracker), *self._catch_up_in_time(tracker)]
+        examples_of = remembered.examples_of if earlier else None
+        return Adapted(calibration, tracker, noticed, fresh, examples_of)
+
+    def catch_up(self, tracker: TimedTracker) -> list[tuple[Occurrence, float]]:
+        """On the blocks that are waiting. Their repetitions were counted, or null, as they came."""
+        noticed = []
+        for _ in range(len(self.later_blocks)):
+            stop_if_cancelled()
+            block = self.later_blocks.popleft()
+            found = tracker.estimate(block).occurrences
+            noticed += [(each, block.time_s(each.row)) for each in found]
+        return [(each, time_s) for each, time_s in noticed if each.kind != "repetition"]
 
     def ended(
         self,
@@ -227,18 +277,48 @@ class Attempt:
             last_seq=self.last_seq,
             calibration=None,
             cost=cost,
+            replaces_examples=self.request.replaces_examples,
+            wearer=self.wearer,
+            request=self.request,
         )
 
-    def accepted(
-        self,
-        sensor: str,
-        wearing_id: int,
-        calibration: Calibration,
-        now_s: float,
-        cost: Mapping[str, float],
-    ) -> CalibrationEnded:
-        return replace(
-            self.ended(sensor, wearing_id, "accepted", calibration.verdict, now_s, cost),
-            calibration=calibration,
-            taught=self.shown_examples if self.request.teach else (),
-        )
+    def _fresh_examples(self, request: Request) -> Sequence[Example]:
+        if self.guide is None:
+            return ()
+        zero_s = self.first_time_s
+        motions = [each.motion(zero_s) for each in self.references]
+        shown = Shown(self.rows, np.concatenate(self._times_s) - zero_s, self.guide.spans, motions)
+        return self.estimator.examples_in(shown, request)
+
+    def _calibrate(self, request: Request, examples: Sequence[Example]) -> Calibration:
+        if self.refines and self.estimator.refiner:
+            refined = self.estimator.refiner.refine(self.refines, self.rows, examples)
+            return replace(refined, summary=refined.summary | {"refined": True})
+        unlabelled = self.guide.unlabelled_rows if self.guide else self.rows
+        calibration = self.estimator.calibrate(unlabelled, request, examples)
+        if self.automatic and calibration.summary.get("unverified"):
+            # Nobody reads an automatic verdict, so its warning would protect nobody.
+            raise CalibrationRefused(
+                "Too few of the taught activities were seen to tell how the sensor sits. "
+                "Calibrate with the prompts."
+            )
+        return calibration
+
+    def _warm_up(self, timed: TimedTracker) -> list[tuple[Occurrence, float]]:
+        rows = self.rows[-round(WARM_UP_S * self.estimator.signal.rate_hz) :]
+        found = timed.tracker.estimate(rows).occurrences
+        if any(each.kind in ENDINGS for each in found):
+            raise CalibrationRefused(CAME_OFF)
+        return [(each, self.first_time_s) for each in found if each.kind == "channel"]
+
+    def _catch_up_in_time(self, tracker: TimedTracker) -> list[tuple[Occurrence, float]]:
+        """Until nothing waits, so that the event loop is left only what comes from here on."""
+        noticed, deadline_s = [], time.monotonic() + LONGEST_CATCH_UP_S
+        while self.later_blocks:
+            if time.monotonic() > deadline_s:
+                raise CalibrationRefused(
+                    f"The model {self.estimator.model.name} cannot keep up with the sensor on "
+                    "this machine. Choose a smaller model, or a lower rate."
+                )
+            noticed += self.catch_up(tracker)
+        return noticed

@@ -14,6 +14,7 @@ from edgeadapt.tracking.samples import Rows, SampleBlock
 
 SILENCE_ENDS_WEARING_S = 120.0
 
+EventKind = Literal["repetition", "activity", "channel", "link", "marker", "target", "hold"]
 EndReason = Literal["removed", "moved", "silence", "wearer_changed", "erased"]
 
 
@@ -52,6 +53,7 @@ class WearingClosed:
     wearing_id: int
     time_s: float
     reason: EndReason
+    wearer: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -88,6 +90,7 @@ class CalibrationUndone:
     calibration_id: int
     wearing_id: int
     time_s: float
+    wearer: str | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -103,7 +106,7 @@ class TrackerSnapshot:
 class Event:
     sensor: str | None
     wearing_id: int | None
-    kind: Literal["repetition", "activity", "channel", "link", "marker"]
+    kind: EventKind
     time_s: float
     details: Json
     """As in `Occurrence`. link: state, detail. marker: note."""

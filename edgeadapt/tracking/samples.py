@@ -20,7 +20,7 @@ class Signal:
     rate_hz: float
     units: str | None = None
     """Of the channels that models read: counts, g, m/s^2, uV... None means the model's own."""
-    ring: bool | None = False
+    ring: bool | None = None
     """The channels are electrodes spaced evenly, in order, round a limb. None if nobody says."""
     mains_hz: float = 50.0
     joint: str | None = None
@@ -62,6 +62,10 @@ class SampleBlock:
     @property
     def last_time_s(self) -> float:
         return self.time_s(len(self.values) - 1)
+
+    @property
+    def times_s(self) -> Rows:
+        return self.first_time_s + np.arange(len(self.values)) * self.period_s
 
     def time_s(self, row: int) -> float:
         return self.first_time_s + row * self.period_s

@@ -58,13 +58,13 @@ def test_flags_override_the_config_and_a_second_daemon_is_refused(tmp_path):
     assert "another --port" in same_port.stderr
 
 
-@pytest.mark.parametrize("option", ["--poses", "--teach"])
+@pytest.mark.parametrize("option", ["--poses", "--teach", "--reference"])
 def test_an_empty_list_does_not_become_a_plain_calibration(option):
     with socket.socket() as unused:
         unused.bind(("127.0.0.1", 0))
         url = f"http://127.0.0.1:{unused.getsockname()[1]}"
         finished = run_cli("calibrate", option, ",", "--url", url, check=False)
-    assert "List what to show" in finished.stderr
+    assert "List what to use" in finished.stderr
 
 
 def test_a_rate_that_a_file_states_is_not_overruled_by_a_default(tmp_path):
@@ -75,3 +75,12 @@ def test_a_rate_that_a_file_states_is_not_overruled_by_a_default(tmp_path):
         assert daemon.client.status()["sensors"][0]["rate_hz"] == 30
     flags = ["--calibrate-on", export, "--out", tmp_path / "out.csv"]
     assert "is at 30 Hz" in run_cli("predict", plain, *flags, check=False).stderr
+
+
+@pytest.mark.parametrize(
+    "command", [("export", "--sensor", "a"), ("train", "angle", "--rate", "30")]
+)
+def test_a_repeated_option_is_refused(command):
+    finished = run_cli(*command, command[-2], "50", check=False)
+    assert finished.returncode == 2
+    assert f"{command[-2]} is given twice" in finished.stderr

@@ -1,13 +1,10 @@
 """Starting, following, cancelling and undoing calibrations."""
 
+import numpy as np
 from fastapi import APIRouter, Response
 
 from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
-from edgeadapt.api.schemas import CalibrationRequest, RowId, Target
-from edgeadapt.daemon.sensor import Sensor
-from edgeadapt.daemon.service import Daemon
-from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.kinds import Kind
+from edgeadapt.api.schemas import CalibrationRequest, PhoneMotion, RowId, Undo
 from edgeadapt.messages import CalibrationStatus
 
 router = APIRouter(
@@ -21,8 +18,14 @@ async def start_calibration(
 ) -> CalibrationStatus:
     """Begin guiding the wearer. Follow it by its `id` until it is accepted or refused."""
     body = body or CalibrationRequest.model_validate({})
-    sensor = _only_sensor(daemon, body.sensor, body.kind or body.request.kind)
-    status = await sensor.calibrate(body.kind, body.request, body.wearer)
+    request, wearer = body.request, body.wearer
+    sensor = daemon.only_sensor(body.sensor, body.kind or request.kind)
+    if wearer is not None:
+        wearer = await daemon.known_wearer(wearer, is_new=body.new_wearer)
+    references = daemon.references_for(sensor, request, wearer or sensor.life.wearer)
+    status = await sensor.calibrate(
+        body.kind, request, wearer, references, anonymous=body.anonymous
+    )
     response.headers["Location"] = f"/v1/calibrations/{status['id']}"
     return status
 
@@ -35,10 +38,13 @@ async def recent_calibrations(daemon: DaemonDep) -> list[CalibrationStatus]:
 
 
 @router.post("/undo")
-async def undo_calibration(daemon: DaemonDep, body: Target | None = None) -> CalibrationStatus:
-    """Drop the open wearing's latest calibration. Gives the one that is in force again."""
-    body = body or Target.model_validate({})
-    return await _only_sensor(daemon, body.sensor, body.kind).undo(body.kind)
+async def undo_calibration(daemon: DaemonDep, body: Undo | None = None) -> CalibrationStatus | None:
+    """Drop the open wearing's latest calibration, and any examples that it taught.
+
+    Gives the one that is in force again, or null if the wearing had none before.
+    """
+    body = body or Undo.model_validate({})
+    return await daemon.only_sensor(body.sensor, body.kind).undo(body.kind, body.calibration)
 
 
 @router.get("/{calibration_id}")
@@ -54,11 +60,10 @@ async def cancel_calibration(daemon: DaemonDep, calibration_id: RowId) -> Calibr
     return await daemon.calibration(calibration_id)
 
 
-def _only_sensor(daemon: Daemon, name: str | None, kind: Kind | None) -> Sensor:
-    """A reading may come from the first sensor, but a change must not go to one by guesswork."""
-    fitting = [
-        each.name for each in daemon.sensors.values() if kind in (None, *each.life.estimators)
-    ]
-    if name is None and len(fitting) > 1:
-        raise EdgeAdaptError(f"Say which sensor, with `sensor` or --sensor: {', '.join(fitting)}.")
-    return daemon.sensor(name, kind)
+@router.post("/{calibration_id}/motion")
+async def send_motion(
+    daemon: DaemonDep, calibration_id: RowId, body: PhoneMotion
+) -> CalibrationStatus:
+    """The phone's motion, for `reference: ["phone"]`. Send it until `state` leaves collecting."""
+    daemon.take_phone_motion(calibration_id, np.array(body.samples))
+    return await daemon.calibration(calibration_id)

@@ -2,11 +2,11 @@
 
 from fastapi import APIRouter
 
-from edgeadapt.api.context import DaemonDep
+from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.api.schemas import SensorName
 from edgeadapt.messages import ActivityReading, AngleReading, Status
 
-router = APIRouter(tags=["live"])
+router = APIRouter(tags=["live"], dependencies=[KNOWN_PARAMETERS_ONLY])
 
 
 @router.get("/v1/angle")

@@ -1,6 +1,7 @@
 """Readings and events as they happen, over server-sent events or a WebSocket."""
 
 import asyncio
+import math
 from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Annotated
@@ -8,24 +9,30 @@ from typing import Annotated
 from fastapi import APIRouter, Depends, Query, WebSocket, WebSocketDisconnect
 from fastapi.responses import StreamingResponse
 
-from edgeadapt.api.context import DaemonDep
+from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
 from edgeadapt.daemon.hub import Subscription
 
+DEFAULT_RATE_HZ = 50.0
 MAX_RATE_HZ = 200
 
-router = APIRouter(tags=["streams"])
+router = APIRouter(tags=["streams"], dependencies=[KNOWN_PARAMETERS_ONLY])
 
 
 async def _subscription(
     daemon: DaemonDep,
     sensor: Annotated[str | None, Query(max_length=64, description="By default, all")] = None,
     rate_hz: Annotated[
-        float, Query(ge=0, le=MAX_RATE_HZ, description="Readings a second; 0 for events alone")
-    ] = 50,
-    samples: Annotated[bool, Query(description="Raw samples too, at the same rate")] = False,
+        float | None,
+        Query(ge=0, le=MAX_RATE_HZ, description="Readings a second: 50, or 0 for events alone"),
+    ] = None,
+    samples: Annotated[
+        bool, Query(description="Raw samples too: every one, unless `rate_hz` is given")
+    ] = False,
 ) -> AsyncIterator[Subscription]:
     daemon.sensor(sensor)
-    with daemon.hub.subscribed(Subscription(sensor, rate_hz, samples)) as subscription:
+    readings_hz, samples_hz = (DEFAULT_RATE_HZ, math.inf) if rate_hz is None else (rate_hz, rate_hz)
+    wanted = Subscription(sensor, readings_hz, samples_hz if samples else 0.0)
+    with daemon.hub.subscribed(wanted) as subscription:
         yield subscription
 
 
