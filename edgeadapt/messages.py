@@ -167,6 +167,26 @@ class ModelStatus(TypedDict):
     examples_of: str | None
 
 
+class PlanDescription(TypedDict):
+    low_deg: float
+    high_deg: float
+    repetitions: int
+    hold_s: float
+    sets_per_day: int
+    side: str | None
+
+
+class ExerciseStatus(TypedDict):
+    """The wearer's progress with their plan, today and on this sensor."""
+
+    plan: PlanDescription
+    in_target: bool
+    held_s: float
+    done_today: int
+    sets_done: int
+    done_in_set: int
+
+
 class SensorStatus(TypedDict):
     """`refused` is the latest guided calibration, if it was refused and none has begun since.
 
@@ -187,14 +207,21 @@ class SensorStatus(TypedDict):
     models: list[ModelStatus]
     calibrating: CalibrationStatus | None
     refused: CalibrationStatus | None
+    exercise: ExerciseStatus | None
 
 
 class StoreStatus(TypedDict):
+    """`unassigned` lists recent wearings that have no wearer, each with a `likely_wearer`."""
+
     recording: bool
     raw_recording: bool
     detail: str
     size_mb: float
+    raw_cap_mb: float
+    raw_days_left: float | None
     unrecorded_samples: int
+    backup: str
+    unassigned: list[dict[str, Any]]
 
 
 class Status(TypedDict):

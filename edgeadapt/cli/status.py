@@ -1,6 +1,7 @@
 """`edgeadapt status`: the daemon's state, for a person."""
 
 import json
+import shlex
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -81,6 +82,9 @@ def _sensor_rows(client: "Client", sensor: "SensorStatus") -> Iterator[tuple[str
         yield model["kind"], f"{_reading(client, sensor['name'], model)} (model {model['name']})"
         if calibration := model["calibration"]:
             yield "calibration", f"{calibration['id']}: {calibration['verdict']}"
+    if exercise := sensor["exercise"]:
+        done = "{sets_done} of {sets_per_day} sets today, and {done_in_set} of {repetitions} more"
+        yield "plan", done.format_map({**exercise, **exercise["plan"]})
     if refused := sensor["refused"]:
         yield "refused", f"{refused['id']}: {refused['verdict']}"
     if attempt := sensor["calibrating"]:
@@ -121,6 +125,14 @@ def _host_rows(status: "Status", resources: Mapping[str, Any]) -> Iterator[tuple
     store = status["store"]
     recording = "recording" if store["recording"] else "NOT RECORDING"
     yield "store", f"{recording}, {store['size_mb']:.1f} MB. {store['detail']}".rstrip(". ")
+    if store["raw_days_left"] is not None:
+        yield "room", f"{store['raw_days_left']:,.1f} days of raw samples, without a break"
+    if store["backup"]:
+        yield "backup", store["backup"]
+    for wearing in store["unassigned"]:
+        number, likely = wearing["wearing"], wearing["likely_wearer"]
+        assign = f"edgeadapt wearers assign {number} {shlex.quote(likely)}"
+        yield "unassigned", f"Whose is wearing {number}? If it is {likely}'s: {assign}"
     if status["mqtt"]:
         yield "mqtt", status["mqtt"]
     for title, templates in _RESOURCES.items():

@@ -1,14 +1,12 @@
-"""Calibrations, wearings and events, as the API shows them."""
+"""Calibrations and events, as the API shows them."""
 
-import time
 from typing import Any
 
 from edgeadapt.daemon.readings import unix_time
 from edgeadapt.kinds import PHONE, Json, Request
-from edgeadapt.messages import CalibrationStatus, Prompt, WearingStatus
+from edgeadapt.messages import CalibrationStatus, Prompt
 from edgeadapt.tracking import records
 from edgeadapt.tracking.attempt import Attempt, Guide
-from edgeadapt.tracking.wearing import Wearing
 
 
 def describe_attempt(sensor: str, attempt: Attempt, *, is_silent: bool) -> CalibrationStatus:
@@ -57,17 +55,6 @@ def describe_ended(ended: records.CalibrationEnded) -> CalibrationStatus:
         "classes": list(ended.calibration.classes) if ended.calibration else [],
         "summary": ended.calibration.summary if ended.calibration else {},
         "cost": dict(ended.cost),
-    }
-
-
-def describe_wearing(wearing: Wearing) -> WearingStatus:
-    return {
-        "id": wearing.id,
-        "wearer": wearing.wearer,
-        "started": unix_time(wearing.started_s),
-        "duration_s": round(time.monotonic() - wearing.started_s, 1),
-        "repetitions": wearing.repetitions,
-        "unusable_channels": dict(wearing.unusable_channels),
     }
 
 

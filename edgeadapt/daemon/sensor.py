@@ -6,19 +6,18 @@ import time
 from collections import deque
 from collections.abc import Sequence
 from concurrent.futures import Executor
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
-from typing import Literal, cast
+from typing import Literal
 from weakref import WeakKeyDictionary
 
-from edgeadapt.angle.joints import joint_named
 from edgeadapt.daemon.calibrator import Calibrator
 from edgeadapt.daemon.describe import (
     describe_attempt,
     describe_ended,
     describe_event,
-    describe_wearing,
 )
+from edgeadapt.daemon.exercise import Coach
 from edgeadapt.daemon.hub import Hub, Message
 from edgeadapt.daemon.readings import Readings, unix_time
 from edgeadapt.daemon.teachers import Teachers
@@ -27,7 +26,7 @@ from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.host.resources import ResourceMonitor
 from edgeadapt.kinds import Json, Kind, Request
-from edgeadapt.messages import CalibrationStatus, JointDescription, ModelStatus, SensorStatus
+from edgeadapt.messages import CalibrationStatus
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.source import open_source
 from edgeadapt.store.recorder import Recorder
@@ -89,11 +88,13 @@ class Sensor:
         self.teachers = Teachers(self.name, config.side, estimators, recorder)
         self._readings = Readings(self.life, self.source, config.is_simulated, self.teachers)
         self.calibrator = Calibrator(self.life, self.teachers, resources, worker)
+        self.coach = Coach(self.life, config.side, recorder)
         self.ended_calibrations: deque[CalibrationStatus] = deque(maxlen=20)
         self._held: list[SampleBlock] = []
         self.measuring_for: WeakKeyDictionary[ReferenceBuffer, str | None] = WeakKeyDictionary()
         """The buffer and wearer of each calibration that has this sensor as its reference."""
-        self._refused: CalibrationStatus | None = None
+        self.refused: CalibrationStatus | None = None
+        """The latest guided calibration, if it was refused."""
         if open_wearing:
             self.life.resume(open_wearing)
 
@@ -135,8 +136,8 @@ class Sensor:
                 self._hub.publish(self._reading_message(kind, -1), is_event=False)
         else:
             self.life.save_trackers()
-        if self.teachers.is_stale:
-            await self.teachers.refresh()
+        await self.teachers.refresh()
+        await self.coach.refresh()
         if auto_calibrate and not self._readings.is_silent:
             wearer = self.life.wearer
             kinds = [k for k in self.life.estimators if self.teachers.can_calibrate(k, wearer)]
@@ -147,6 +148,7 @@ class Sensor:
         self._recorder.record(record)
         if isinstance(record, records.EstimatesServed):
             self._readings.served[record.kind] = record
+            self.coach.follow(record)
         elif message := describe_event(record):
             self._hub.publish(message)
             self._notice(record)
@@ -181,7 +183,7 @@ class Sensor:
         attempt = self.life.begin_guided(
             kind, request, wearer, time.monotonic(), references, anonymous=anonymous
         )
-        self._refused = None
+        self.refused = None
         status = describe_attempt(self.name, attempt, is_silent=self._readings.is_silent)
         self._hub.publish({"type": "calibration", **status})
         return status
@@ -198,6 +200,7 @@ class Sensor:
             )
         self.catch_up()
         self.life.undo(dropped, earlier, time.monotonic())
+        self.teachers.note_teaching()
         await self.teachers.refresh()
         return describe_ended(earlier) if earlier else None
 
@@ -214,7 +217,7 @@ class Sensor:
         if life.previous_wearer == wearer:
             life.previous_wearer = None
         self.ended_calibrations.clear()
-        self._refused = None
+        self.refused = None
 
     def attempt_status(self) -> CalibrationStatus | None:
         if self.life.attempt is None:
@@ -225,42 +228,6 @@ class Sensor:
         """Kept in memory, so that a verdict can be read when the disk cannot be written."""
         under_way = self.attempt_status()
         return [*self.ended_calibrations, *([under_way] if under_way else [])]
-
-    def status(self) -> SensorStatus:
-        self.catch_up()
-        link, wearing = self.source.status, self.life.wearing
-        return {
-            "name": self.name,
-            "simulated": self.config.is_simulated,
-            "channels": list(self.signal.channels),
-            "rate_hz": self.signal.rate_hz,
-            "joint": self._joint(),
-            "is_reference": self.is_reference,
-            "wearer": self.life.wearer,
-            "previous_wearer": self.life.previous_wearer,
-            "side": self.config.side,
-            "link": {
-                "state": link.state,
-                "detail": link.detail,
-                "measured_rate_hz": link.measured_rate_hz,
-                "samples": link.samples,
-                "lost_samples": link.lost_samples,
-                "bad_frames": link.bad_frames,
-                "reconnects": link.reconnects,
-                "battery_percent": link.battery_percent,
-            },
-            "wearing": describe_wearing(wearing) if wearing else None,
-            "models": [self._model_status(kind) for kind in self.life.estimators],
-            "calibrating": self.attempt_status(),
-            "refused": self._refused,
-        }
-
-    def _joint(self) -> JointDescription | None:
-        if "angle" not in self.life.estimators:
-            return None
-        return cast(
-            JointDescription, asdict(joint_named(self.life.estimators["angle"].signal.joint))
-        )
 
     def _estimate(self, block: SampleBlock) -> None:
         started_s = time.perf_counter()
@@ -275,22 +242,6 @@ class Sensor:
             self._resources.note_estimate(time.perf_counter() - started_s)
         if any(subscription.rate_hz for subscription in self._hub.subscriptions):
             self._publish(block)
-
-    def _model_status(self, kind: Kind) -> ModelStatus:
-        life, estimator = self.life, self.life.estimators[kind]
-        model, in_force, labels = estimator.model, life.in_force(kind), self.teachers.labels(kind)
-        serving = self.teachers.serving(kind, life.wearer)
-        return {
-            "name": model.name,
-            "kind": kind,
-            "digest": model.digest,
-            "state": self._readings.of_kind(kind)["state"],
-            "calibration": describe_ended(in_force.record) if in_force else None,
-            "can_undo": life.wearing is not None and life.wearing.can_undo(kind),
-            "needs_examples": estimator.needs_examples,
-            "teachers": [{"wearer": each, "labels": list(labels[each])} for each in labels],
-            "examples_of": serving if serving in labels else None,
-        }
 
     def _publish(self, block: SampleBlock) -> None:
         wearer = self.life.owner[1]
@@ -326,9 +277,10 @@ class Sensor:
                 level = logging.DEBUG if is_routine else logging.INFO
                 _log.log(level, "%s: calibration %d %s", self.name, number, outcome)
                 self.ended_calibrations.append(describe_ended(record))
-                self.teachers.is_stale |= bool(record.taught)
+                if record.taught:
+                    self.teachers.note_teaching()
                 if outcome == "refused" and not record.automatic:
-                    self._refused = self.ended_calibrations[-1]
+                    self.refused = self.ended_calibrations[-1]
             case records.WearingClosed(wearing_id=number, reason=reason):
                 _log.info("%s: wearing %d ended (%s)", self.name, number, reason)
 

@@ -6,7 +6,9 @@ import time
 from collections import deque
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict
 from functools import partial
+from typing import cast
 
 from edgeadapt import __version__
 from edgeadapt.daemon.config import DaemonConfig
@@ -14,13 +16,14 @@ from edgeadapt.daemon.describe import describe_ended, describe_event
 from edgeadapt.daemon.hub import Hub
 from edgeadapt.daemon.sensor import Sensor, load_estimators
 from edgeadapt.daemon.simulated_wearer import SimulatedWearer
+from edgeadapt.daemon.status import sensor_status
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.host.allocator import keep_returning_memory
 from edgeadapt.host.board import detect_board
 from edgeadapt.host.notify import notify, watchdog_interval_s
 from edgeadapt.host.resources import ResourceMonitor
 from edgeadapt.kinds import PHONE, Kind, Request
-from edgeadapt.messages import CalibrationStatus, Status
+from edgeadapt.messages import CalibrationStatus, Status, StoreStatus
 from edgeadapt.names import as_known
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.tracking.records import Event
@@ -60,6 +63,8 @@ class Daemon:
         self.config = config
         self.state_dir = config.state_dir
         self.hub = Hub()
+        self.on_release: list[Callable[[str], None]] = []
+        """Each is called with a wearer who is about to be erased."""
         self._started_s = time.monotonic()
         # One calibration at a time, whatever the number of sensors, bounds the peak memory.
         self._worker = ThreadPoolExecutor(1, "calibration")
@@ -222,30 +227,23 @@ class Daemon:
 
     async def assign_wearer(self, wearing_id: int, wearer: str | None) -> None:
         for sensor in self.sensors.values():
-            sensor.teachers.is_stale = True
             if sensor.life.wearing and sensor.life.wearing.id == wearing_id:
                 sensor.life.wearing.wearer = wearer
 
     async def release_wearer(self, wearer: str) -> None:
         """Drop all that is held in memory of a wearer who is about to be erased."""
+        for release in self.on_release:
+            release(wearer)
         for sensor in self.sensors.values():
             sensor.forget(wearer)
-            sensor.teachers.is_stale = True
 
     def status(self) -> Status:
-        store = self.recorder.status
         return {
             "version": __version__,
             "time": round(time.time(), 3),
             "uptime_s": round(time.monotonic() - self._started_s, 1),
-            "sensors": [sensor.status() for sensor in self.sensors.values()],
-            "store": {
-                "recording": store.recording,
-                "raw_recording": store.raw_recording,
-                "detail": store.detail,
-                "size_mb": store.size_mb,
-                "unrecorded_samples": store.unrecorded_samples,
-            },
+            "sensors": [sensor_status(sensor) for sensor in self.sensors.values()],
+            "store": cast(StoreStatus, asdict(self.recorder.status)),
             "stream_clients": self.hub.client_count,
             "mqtt": self.mqtt.state if self.mqtt else None,
         }

@@ -18,7 +18,7 @@ class Teachers:
     def __init__(
         self, sensor: str, side: str | None, estimators: Mapping[Kind, Estimator], store: Recorder
     ) -> None:
-        self.is_stale = True
+        self._read_at_edit: int | None = None
         self._sensor, self._side, self._estimators, self._store = sensor, side, estimators, store
         self._labels: dict[Kind, Labels] = {kind: {} for kind in estimators}
 
@@ -33,8 +33,14 @@ class Teachers:
         has_examples = self.serving(kind, wearer) in self._labels[kind]
         return has_examples or not self._estimators[kind].needs_examples
 
+    def note_teaching(self) -> None:
+        self._read_at_edit = None
+
     async def refresh(self) -> None:
-        self.is_stale = False
+        """If the store has changed."""
+        if self._read_at_edit == self._store.edit_count:
+            return
+        self._read_at_edit = self._store.edit_count
         self._labels = {
             kind: await asyncio.to_thread(self._read, kind) for kind in self._estimators
         }

@@ -100,6 +100,8 @@ class Recorder:
         self.state_dir = state_dir
         self.status = StoreStatus()
         self.settings = settings
+        self.edit_count = 0
+        """Tells whoever keeps a copy of stored facts when to read them again."""
         self._capacity: Capacity | None = None
         self._backups = settings.backup_dir and DailyBackups(
             state_dir, settings.backup_dir, settings.backups_kept
@@ -238,6 +240,7 @@ class Recorder:
             with database.explaining_faults(path), database.connected_to_write(path) as db:
                 yield db
                 self._find_unassigned(db)
+            self.edit_count += 1
 
     def close(self) -> None:
         self._stopping.set()

@@ -22,6 +22,7 @@ from edgeadapt.daemon.mqtt.topics import (
     reading_payload,
 )
 from edgeadapt.daemon.sensor import Sensor
+from edgeadapt.daemon.status import sensor_status
 from edgeadapt.errors import Busy, EdgeAdaptError
 
 try:
@@ -114,7 +115,9 @@ class MqttPublisher:
         """On every connection, since a broker may forget retained messages when it restarts."""
         if prefix := self._settings.discovery_prefix:
             for sensor in self._sensors:
-                for topic, config in discovery_messages(prefix, self._topics, sensor.status()):
+                for topic, config in discovery_messages(
+                    prefix, self._topics, sensor_status(sensor)
+                ):
                     await client.publish(topic, to_json(config), qos=1, retain=True)
         await client.publish(self._topics.status, ONLINE, qos=1, retain=True)
 

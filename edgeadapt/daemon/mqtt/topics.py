@@ -1,4 +1,4 @@
-"""The messages from which Home Assistant makes a device for each sensor."""
+"""MQTT's topics and payloads, and the messages from which Home Assistant makes its devices."""
 
 import hashlib
 import re
@@ -22,6 +22,8 @@ EVENT_FIELDS = {
     "channel": ("channel", "usable"),
     "link": ("state",),
     "marker": (),
+    "target": ("state",),
+    "hold": ("hold_s", "done_today"),
 }
 _PLAIN = "A-Za-z0-9_-"
 
