@@ -122,6 +122,9 @@ class Method(Protocol):
     def with_range(self, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit:
         """For bends of a known range. Several ranges, as (2, count), give each window its own."""
 
+    def novelty(self, fit: Fit) -> float:
+        """How unlike training's wearings the bends are. About 1 is usual."""
+
     def tune(self, fit: Fit, bends: Bends) -> Fit | None:
         """After the discrepancy steps, or None if the model has none or they did not help."""
 

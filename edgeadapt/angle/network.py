@@ -48,6 +48,8 @@ class Scaling(Protocol):
 
     def with_range(self, weights: Arrays, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit: ...
 
+    def novelty(self, weights: Arrays, fit: Fit) -> float: ...
+
 
 @dataclass(frozen=True, slots=True)
 class Network:
@@ -105,6 +107,9 @@ class Pretrained:
 
     def with_range(self, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit:
         return self.network.scaling.with_range(self.weights, fit, range_deg, error_deg)
+
+    def novelty(self, fit: Fit) -> float:
+        return self.network.scaling.novelty(self.weights, fit)
 
     def tune(self, fit: Fit, bends: Bends) -> Fit | None:
         if not self.settings.adaptation:

@@ -126,6 +126,9 @@ class RangePrior:
         context = _context(weights, fit.descriptor, range_deg)
         return replace(fit, context=context, range_deg=range_deg, range_error_deg=error_deg)
 
+    def novelty(self, weights: Arrays, fit: Fit) -> float:
+        return float(np.sqrt(np.mean(_standardised(weights, fit.descriptor[:, None]) ** 2)))
+
 
 def infer_range(weights: Arrays, descriptors: Array) -> tuple[Array, Array]:
     """Each member's lowest and highest flexion, and the log of their expected errors in degrees.

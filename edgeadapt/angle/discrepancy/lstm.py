@@ -84,6 +84,9 @@ class PublishedScaling:
         """The published network gives absolute angles, and has no input for a range."""
         return fit
 
+    def novelty(self, weights: Arrays, fit: Fit) -> float:
+        return 1.0
+
 
 def fourier_features(xp: Any, weights: Arrays, windows: Array, present: Array) -> Array:
     """Equation 3 at each period. A missing channel is all zeros, which no reading can be."""
