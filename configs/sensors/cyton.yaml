@@ -4,6 +4,17 @@ serial:
 start:
   - {text: s, wait_s: 0.1}   # Stop, in case it was left streaming.
   - {text: v, wait_s: 1.0}   # Reset, to gain 24 and 250 Hz. It answers with a few lines of text.
+  - {text: c, wait_s: 0.1}   # Eight channels. The reset turns a fitted Daisy on.
+  # The reset joins every input to SRB2, for EEG. EMG is bipolar, between each channel's two pins.
+  # After the channel's number: on, gain 24, electrodes, in the bias, no SRB2, no SRB1.
+  - {text: x1060100X, wait_s: 0.1}
+  - {text: x2060100X, wait_s: 0.1}
+  - {text: x3060100X, wait_s: 0.1}
+  - {text: x4060100X, wait_s: 0.1}
+  - {text: x5060100X, wait_s: 0.1}
+  - {text: x6060100X, wait_s: 0.1}
+  - {text: x7060100X, wait_s: 0.1}
+  - {text: x8060100X, wait_s: 0.1}
   - {text: b}                # Begin.
 binary:
   sync: "A0"

@@ -4,9 +4,10 @@ ble:
   service: 0000ffe5-0000-1000-8000-00805f9a34fb
   notify: 0000ffe4-0000-1000-8000-00805f9a34fb
   write: 0000ffe9-0000-1000-8000-00805f9a34fb
-start:
-  - {hex: "FF AA 69 88 B5", wait_s: 0.2}   # Unlock.
-  - {hex: "FF AA 03 08 00"}                # 50 Hz.
+start:   # The write is unlocked and saved, as in the maker's SDK, so the sensor keeps it.
+  - {hex: "FF AA 69 88 B5", wait_s: 0.1}   # Unlock.
+  - {hex: "FF AA 03 08 00", wait_s: 0.1}   # 50 Hz.
+  - {hex: "FF AA 00 00 00", wait_s: 0.1}   # Save.
 binary:
   sync: "55 61"
   other_syncs: ["55 71"]   # Replies to reading a register.
@@ -15,7 +16,11 @@ binary:
     - {names: [acc_x, acc_y, acc_z], type: int16, scale: 0.00048828125}      # 16 g in 32,768.
     - {names: [gyro_x, gyro_y, gyro_z], type: int16, scale: 0.06103515625}   # 2,000 degrees/s.
     - {names: [roll, pitch, yaw], type: int16, scale: 0.0054931640625}       # 180 degrees.
+# For the model imu6, or as a reference for angles, add gyro_x, gyro_y and gyro_z.
 channels: [acc_x, acc_y, acc_z]
 rate_hz: 50
-units: g
+rate_remedy: >-
+  The preset has saved 50 Hz in the sensor, but some firmware takes a new rate only after a power
+  cycle. Switch the sensor off and on.
+units: g,deg/s
 models: [imu]

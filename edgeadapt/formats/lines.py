@@ -45,7 +45,7 @@ class Layout(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
-        return not self.tag and not any(self.labels)
+        return not (self.tag or any(self.labels) or any(self.units))
 
 
 class Line(NamedTuple):

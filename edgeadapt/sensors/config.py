@@ -20,6 +20,7 @@ from edgeadapt.sensors.frames.config import AnyCase, BinaryFrame, Names, TextFra
 from edgeadapt.sensors.links.config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
 from edgeadapt.sensors.presets import (
     DEFAULT_MODEL,
+    GYROSCOPE_CHANNELS,
     IMU_CHANNELS,
     LINKS,
     PAD_CHANNELS,
@@ -49,8 +50,13 @@ class SensorConfig(Settings):
 
     channels: Names = Field(default_factory=lambda: list(PAD_CHANNELS))
     rate_hz: float = Field(default=50.0, ge=1, le=MAX_RATE_HZ)
+    rate_remedy: str = Field(
+        default="Correct rate_hz, or the rate that the sensor is set to.", max_length=400
+    )
+    """What to tell a person if the sensor sends at another rate."""
     units: str | None = None
-    ring: bool = False
+    ring: bool | None = None
+    """None leaves it to the model to find out."""
     mains_hz: float = Field(default=50.0, ge=45, le=65)
 
     models: Names = Field(default_factory=lambda: [DEFAULT_MODEL])
@@ -90,6 +96,8 @@ class SensorConfig(Settings):
             raise ValueError("describe the frames with `text` or with `binary`, not both")
         if self.serial and self.binary and not self.binary.sync:
             raise ValueError("binary frames on a serial port need `sync` bytes to mark their start")
+        if self.text:
+            self.text.scales(self.channels)
         if not self.replay:
             self._check_channels_are_sent()
         return self
@@ -110,7 +118,7 @@ class SensorConfig(Settings):
     def columns(self) -> list[str]:
         """The name of each value in a frame."""
         if self.simulated:
-            return PAD_CHANNELS if self.simulated == "pad" else IMU_CHANNELS
+            return PAD_CHANNELS if self.simulated == "pad" else IMU_CHANNELS + GYROSCOPE_CHANNELS
         frame = self.binary or self.text
         return frame.columns if frame and frame.columns else self.channels
 

@@ -19,6 +19,7 @@ LINKS = ("ble", "serial", "replay", "simulated")
 FRAMES = ("text", "binary")
 PAD_CHANNELS = [f"r{number}" for number in range(1, 7)]
 IMU_CHANNELS = ["acc_x", "acc_y", "acc_z"]
+GYROSCOPE_CHANNELS = ["gyro_x", "gyro_y", "gyro_z"]
 DEFAULT_MODEL = "elbow"
 
 _NAMES = TypeAdapter(Names)

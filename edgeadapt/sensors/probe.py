@@ -2,23 +2,27 @@
 
 import asyncio
 import logging
+import math
 from collections import deque
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import replace
 from typing import BinaryIO
 
 import numpy as np
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.describe import Entry, as_yaml, entries_for_text, entry_as_probed
 from edgeadapt.sensors.frames.binary import checksum_advice
 from edgeadapt.sensors.link_source import LinkSource
-from edgeadapt.sensors.source import log, open_source
+from edgeadapt.sensors.links.link import Chunk
+from edgeadapt.sensors.source import SourceStatus, log, open_source
 from edgeadapt.tracking.samples import Rows, SampleBlock
 
 _FIRST_BYTES_S = 15.0
 _SHOWN_BYTES, _BYTES_A_LINE = 128, 16
-_KEPT_BYTES = 4096
+_KEPT_BYTES = 65_536
 _SHOWN_ROWS = 5
 _CLIPPED_SHARE, _CLIPPED_MIN_SPAN = 0.05, 20
 _NEAR_STEPS = 3
@@ -33,53 +37,70 @@ class Probe:
         self._say = say
         self._capture = capture
         self._source = open_source(config)
-        self._heard = asyncio.Event()
-        self._first_chunks: list[bytes] = []
+        self._has_heard = asyncio.Event()
+        self._heard: list[tuple[Chunk, float]] = []
+        self._heard_bytes = 0
         self._first_rows: list[list[float]] = []
         self._extremes = _Extremes(len(config.channels))
         if isinstance(self._source, LinkSource):
-            self._source.on_bytes = self._take_bytes
+            self._source.on_chunk = self._take_chunk
 
-    async def run(self, duration_s: float) -> None:
-        """Raises `EdgeAdaptError` if no sample could be read."""
+    async def run(self, duration_s: float, given: Entry) -> None:
+        """Ends with a config entry: `given` if that reads the sensor, or else one that would.
+
+        Raises `EdgeAdaptError` if no sample could be read.
+        """
         log.addHandler(logging.NullHandler())  # Changes of state are said, not logged as well.
         self._say("Connecting...")
         async with asyncio.TaskGroup() as tasks:
             listening = tasks.create_task(self._source.run(self._take_block, self._say_state))
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._heard.wait(), _FIRST_BYTES_S)
+                await asyncio.wait_for(self._has_heard.wait(), _FIRST_BYTES_S)
                 await asyncio.sleep(duration_s)
-            # Taken now, because closing the link clears the rate and the battery.
-            summary = self._summary()
+            status = replace(self._source.status)  # Closing the link clears the rate and battery.
             listening.cancel()
         self._say_bytes()
-        frame, channels = self._config.binary, self._config.channels
-        if frame and (advice := checksum_advice(frame, channels, self._first_chunks)):
+        frame, chunks = self._config.binary, [chunk.data for chunk, _ in self._heard]
+        if frame and (advice := checksum_advice(frame, self._config.channels, chunks[:256])):
             raise EdgeAdaptError(advice)
         if not self._first_rows:
-            cause = self._source.status.detail or "Compare the bytes with the frame description."
-            raise EdgeAdaptError(f"No sample could be read. {cause}")
+            self._say_entries(entries_for_text(self._config, self._heard))
+            raise EdgeAdaptError(f"No sample could be read. {self._cause(status)}")
         self._say_values()
-        self._say(f"\n{summary}")
+        self._say(f"\n{self._summary(status)}")
+        self._say_entries([entry_as_probed(self._config, given, status.measured_rate_hz)])
 
-    def _take_bytes(self, data: bytes) -> None:
-        self._heard.set()
-        if sum(map(len, self._first_chunks)) < _KEPT_BYTES:
-            self._first_chunks.append(data)
+    def _cause(self, status: SourceStatus) -> str:
+        if self._heard and isinstance(self._source, LinkSource):
+            return self._source.diagnose()
+        return status.detail or "Nothing arrived."
+
+    def _take_chunk(self, chunk: Chunk, arrival_s: float) -> None:
+        assert isinstance(self._source, LinkSource)
+        self._source.link.patience_s = math.inf  # Reconnecting would break up what is examined.
+        self._has_heard.set()
+        if self._heard_bytes < _KEPT_BYTES:
+            self._heard_bytes += len(chunk.data)
+            self._heard.append((chunk, arrival_s))
         if self._capture:
-            self._capture.write(data)
+            self._capture.write(chunk.data)
 
     def _take_block(self, block: SampleBlock) -> None:
-        self._heard.set()
+        self._has_heard.set()
         self._first_rows += block.values[: _SHOWN_ROWS - len(self._first_rows)].tolist()
         self._extremes.add(block)
+
+    def _say_entries(self, entries: list[Entry]) -> None:
+        for entry in entries:
+            which = "these lines" if len(entries) > 1 else "it"
+            self._say(f"\nThis config reads {which}:\n{as_yaml(self._config.name, entry)}")
 
     def _say_state(self) -> None:
         status = self._source.status
         self._say(f"{status.state.capitalize()}. {status.detail}".strip())
 
     def _say_bytes(self) -> None:
-        shown = b"".join(self._first_chunks)[:_SHOWN_BYTES]
+        shown = b"".join(chunk.data for chunk, _ in self._heard)[:_SHOWN_BYTES]
         if shown:
             self._say("\nFirst bytes")
         for start in range(0, len(shown), _BYTES_A_LINE):
@@ -102,10 +123,10 @@ class Probe:
     def _say_row(self, title: str, cells: Iterable[str]) -> None:
         self._say(f"{title:10}" + "".join(f" {cell:>10}" for cell in cells))
 
-    def _summary(self) -> str:
-        status = self._source.status
-        rate = f"{status.measured_rate_hz:.1f} Hz" if status.measured_rate_hz else "needs 4 seconds"
-        battery = "" if status.battery_percent is None else f" Battery {status.battery_percent}%."
+    def _summary(self, at_end: SourceStatus) -> str:
+        status, rate_hz = self._source.status, at_end.measured_rate_hz
+        rate = f"{rate_hz:.1f} Hz" if rate_hz else "needs 4 seconds"
+        battery = "" if at_end.battery_percent is None else f" Battery {at_end.battery_percent}%."
         return (
             f"Measured rate: {rate} (rate_hz is {self._config.rate_hz:g}). {status.samples} "
             f"samples, {status.lost_samples} lost, {status.bad_frames} bad frames.{battery}"

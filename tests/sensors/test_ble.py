@@ -5,6 +5,7 @@ import gc
 import logging
 import subprocess
 import sys
+import time
 
 import numpy as np
 import psutil
@@ -36,7 +37,8 @@ def short_scans(monkeypatch):
 async def test_every_ble_preset_streams_at_once_through_one_adapter(bluetooth):
     async def check(preset, rows, written):
         device = bluetooth.add_device(preset, name="Board" if preset == "nordic-uart" else None)
-        await asyncio.sleep(0)
+        if preset == "myo":
+            device.take_writes_without_response()
         device.stream(ENCODERS[preset](rows), 100)
         address = {"ble": device.address.lower()} if preset == "nordic-uart" else {}
         async with running(preset=preset, **address) as run:
@@ -50,7 +52,9 @@ async def test_every_ble_preset_streams_at_once_through_one_adapter(bluetooth):
         check("pad", ramp(40), []),
         check("nordic-uart", ramp(40) + 0.25, []),
         check("hm10", ramp(40), []),
-        check("witmotion-ble", (ramp(40, 3) - 720) / 16, ["ffaa6988b5", "ffaa030800"]),
+        check(
+            "witmotion-ble", (ramp(40, 3) - 720) / 16, ["ffaa6988b5", "ffaa030800", "ffaa000000"]
+        ),
         check("myo", ramp(80, 8) - 740, ["090101", "0103020000"]),
     )
 
@@ -71,13 +75,18 @@ async def test_a_dropped_link_is_a_gap_and_the_numbering_goes_on(pad):
 
 
 @in_event_loop
-async def test_a_silent_link_is_reported_and_reopened(pad):
+async def test_a_mute_sensor_is_reopened_with_one_slow_disconnect(bluetooth, pad):
     async with running(preset="pad") as run:
-        await run.has_samples(1)
+        await run.has_samples(60)
+        bluetooth.set_delays(connect_s=0.1, resolve_s=0.3, disconnect_s=3.0)
         pad.mute()
+        muted_s = time.monotonic()
         await run.says("silent")
-        await run.resumes()
+        await run.until(lambda: run.status.reconnects == 1)
+        print(f"Recovered in {time.monotonic() - muted_s:.1f} s")
+        bluetooth.set_delays(disconnect_s=0)
     assert pad.state()["connections"] == 2
+    assert [state for state, _ in run.links] == ["streaming", "silent", "streaming"]
 
 
 @pytest.mark.parametrize("victim", ["bluetoothd", "bus"])
@@ -184,10 +193,42 @@ async def test_two_sensors_with_one_name_take_a_pad_each(bluetooth, pad):
     assert one.status.reconnects == other.status.reconnects == 0
 
 
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"notify": "FFE1"}, "no characteristic 0000ffe1"),
+        ({"service": "FFE0", "notify": "FFE1"}, "no service 0000ffe0"),
+        ({"notify": "6e400002-b5a3-f393-e0a9-e50e24dcca9e"}, "cannot notify"),
+    ],
+)
 @in_event_loop
-async def test_a_wrong_uuid_lists_the_right_ones(pad):
-    async with running(preset="pad", ble={"notify": "FFE1"}) as run:
+async def test_a_wrong_uuid_lists_the_right_ones(pad, settings, cause):
+    async with running(preset="pad", ble=settings) as run:
         await run.says("6e400003-b5a3-f393-e0a9-e50e24dcca9e (notify)")
+    assert cause in run.status.detail
+
+
+@in_event_loop
+async def test_a_lasting_fault_gets_its_own_remedy(bluetooth):
+    async def check(method, error, text, remedy):
+        device = bluetooth.add_device("pad")
+        device.refuse(method, f"org.bluez.Error.{error}", text)
+        async with running(preset="pad", ble=device.address, start="go") as run:
+            await run.says(remedy)
+        assert ("closer" in run.status.detail) == (remedy == "closer")
+
+    await asyncio.gather(
+        check("Connect", "Failed", "br-connection-page-timeout", "ControllerMode = le"),
+        check("Connect", "NotAvailable", "br-connection-profile-unavailable", "ControllerMode"),
+        check("StartNotify", "NotPermitted", "Not paired", "bluetoothctl pair"),
+        check("StartNotify", "NotPermitted", "Notify acquired", "Another program"),
+        check("StartNotify", "NotSupported", "Operation is not supported", "Check `notify`"),
+        check("WriteValue", "NotPermitted", "Write not permitted", "Check `notify` and `write`"),
+        check("WriteValue", "NotAuthorized", "Operation Not Authorized", "bluetoothctl pair"),
+        check("WriteValue", "NotSupported", "Operation is not supported", "does not support"),
+        check("Connect", "Failed", "Input/output error", "journalctl -u bluetooth"),
+        check("Connect", "Failed", "Connection timed out", "closer"),
+    )
 
 
 @in_event_loop
@@ -204,15 +245,16 @@ async def test_an_error_in_deliver_ends_the_run_and_disconnects(pad):
 @in_event_loop
 async def test_1000_reconnects_leak_nothing(bluetooth, monkeypatch, caplog):
     monkeypatch.setattr(link_source, "_BACKLOG_S", 0)
+    monkeypatch.setattr(link_source, "_FAST_BLOCK_S", 0)
     monkeypatch.setattr(link_source, "_RETRY_S", (0, 0))
+    bluetooth.set_delays(resolve_s=0, disconnect_s=0)
     pad = bluetooth.add_device("pad", battery=90, burst_s=0.002)
     pad.stream(FRAMES, 500, repeat=True)
-    source = open_source(SensorConfig(name="pad", preset="pad", rate_hz=100))
+    source = open_source(SensorConfig(name="pad", preset="pad", rate_hz=500))
     streaming = asyncio.Event()
 
     def on_link():
-        if source.status.state == "streaming":
-            streaming.set()
+        (streaming.set if source.status.state == "streaming" else streaming.clear)()
 
     async def held_after(reconnects):
         await streaming.wait()
@@ -220,17 +262,22 @@ async def test_1000_reconnects_leak_nothing(bluetooth, monkeypatch, caplog):
             streaming.clear()
             pad.drop()
             await streaming.wait()
-        await asyncio.sleep(0.1)
-        gc.collect()
-        return psutil.Process().num_fds(), len(asyncio.all_tasks()), sys.getallocatedblocks()
+        held = []
+        for _ in range(5):  # A leak is in every look; a call that is under way is in only some.
+            await asyncio.sleep(0.05)
+            gc.collect()
+            held.append(
+                (psutil.Process().num_fds(), len(asyncio.all_tasks()), sys.getallocatedblocks())
+            )
+        return np.min(held, axis=0)
 
     task = asyncio.create_task(source.run(lambda _: None, on_link))
     async with asyncio.timeout(240):
         # Bounded caches fill during the first few hundred.
-        files, tasks, allocations = await held_after(600)
-        later_files, later_tasks, later_allocations = await held_after(1600)
+        files, tasks, allocations = await held_after(300)
+        later_files, later_tasks, later_allocations = await held_after(1300)
     task.cancel()
     await asyncio.wait([task])
     assert (later_files, later_tasks) == (files, tasks)
     assert later_allocations - allocations < 1000
-    assert len(caplog.records) <= 3
+    assert sum("The link dropped" in record.message for record in caplog.records) == 1

@@ -25,7 +25,7 @@ def read(tmp_path):
 def test_an_entry_adds_to_its_presets_link(read):
     config = read("Preset: WitMotion-Serial", "Serial: /dev/ttyUSB3", "Rate-Hz: 12,5")
     assert (config.serial.port, config.serial.baud) == (Path("/dev/ttyUSB3"), 9600)
-    assert config.signal == Signal(("acc_x", "acc_y", "acc_z"), 12.5, "g")
+    assert config.signal == Signal(("acc_x", "acc_y", "acc_z"), 12.5, "g", ring=None)
     assert config.models == ["imu"]
 
 
@@ -46,15 +46,15 @@ def test_paths_are_relative_to_the_file_that_gives_them(read, tmp_path):
 def test_a_replay_takes_its_signal_from_the_file(read, tmp_path):
     (tmp_path / "walk.csv").write_text("# rate_hz: 25\n# units: g\nacc_x,acc_y,acc_z\n0,0,1\n")
     assert read("replay: walk.csv", "models: imu").signal == Signal(
-        ("acc_x", "acc_y", "acc_z"), 25, "g"
+        ("acc_x", "acc_y", "acc_z"), 25, "g", ring=None
     )
     assert read("replay: walk.csv", "channels: [1, 3]", "rate_hz: 30").signal == Signal(
-        ("1", "3"), 30, "g"
+        ("1", "3"), 30, "g", ring=None
     )
     (tmp_path / "pad.csv").write_text(
         "millis,r6,r1\n" + "".join(f"{10 * n},7,7\n" for n in range(50))
     )
-    assert read("replay: pad.csv").signal == Signal(("r1", "r6"), 100)
+    assert read("replay: pad.csv").signal == Signal(("r1", "r6"), 100, ring=None)
 
 
 @pytest.mark.parametrize(
@@ -75,6 +75,9 @@ def test_a_replay_takes_its_signal_from_the_file(read, tmp_path):
         (["preset: myo", "serial: a"], "need `sync` bytes"),
         (["ble: a", "binary: {fields: [{names: r1}]}"], "`names` and `type`"),
         (["ble: a", "binary: {fields: [{skip: 1000}, {skip: 25}]}"], "1024 bytes, not 1025"),
+        (["ble: {adapter: usb}"], "adapter: give its address"),
+        (["preset: pad", "text: {scale: [1, 2]}"], "one for each of r1, r2"),
+        (["preset: pad", "text: {scale: {r7: 2}}"], "`scale` names r7"),
         (["ble: a", "start: {text: b, hex: '62'}"], "not both"),
     ],
 )
@@ -87,3 +90,13 @@ def test_a_mistake_in_a_preset_file_names_that_file(read, tmp_path):
     (tmp_path / "mine.yaml").write_text("ble: Mine\nrate: 50")
     with pytest.raises(EdgeAdaptError, match=r"with the preset mine\.yaml, rate: "):
         read("preset: mine.yaml")
+
+
+@pytest.mark.parametrize(("line", "ring"), [("", None), ("ring: false", False), ("ring: on", True)])
+def test_a_ring_may_be_stated_ruled_out_or_left_open(read, line, ring):
+    assert read("ble: a", line).signal.ring is ring
+
+
+def test_a_sensor_may_have_no_model_and_says_where_it_is_worn(read):
+    config = read("preset: nordic-uart", "models: []", "joint: Knee", "side: LEFT")
+    assert (config.models, config.signal.joint, config.signal.side) == ([], "knee", "left")

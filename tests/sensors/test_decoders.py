@@ -14,7 +14,8 @@ from tests.support.wire_formats import ENCODERS, pad_frames
 
 quickly = settings(max_examples=40, derandomize=True, deadline=None, database=None)
 PIPED_PRESETS = ["pad", "arduino", "witmotion-serial", "witmotion-ble", "cyton"]
-CONFIGS = {name: SensorConfig(name="test", preset=name, ble="any") for name in ENCODERS}
+CONFIGS = {name: SensorConfig(name="test", preset=name, serial="any") for name in PIPED_PRESETS}
+CONFIGS["myo"] = SensorConfig(name="test", preset="myo")
 
 
 def decoder(**settings):
@@ -74,8 +75,8 @@ def test_frames_as_the_makers_describe_them(preset, wire, expected):
 )
 @pytest.mark.parametrize("ending", [b"\n", b"\r\n", b"\r"])
 def test_lines_as_sketches_print_them(line, ending):
-    samples, bad_frames = fed("arduino", [b"\nReady!" + ending + line + ending])
-    assert (values(samples), bad_frames) == ([[1.5, -2, 300]], 0)
+    samples, bad_frames = fed("arduino", [b"\nReady!" + ending + 3 * (line + ending)])
+    assert (values(samples), bad_frames) == ([[1.5, -2, 300]] * 3, 0)
 
 
 @pytest.mark.parametrize(
@@ -86,19 +87,18 @@ def test_lines_as_sketches_print_them(line, ending):
         b"1,,3",
         b"1,nan,3",
         b"1,ovf,3",
-        b"x:1,y:inf,z:3",
         b"1,1e999,3",
         b"1,2_0,3",
         b"1,2.0.1,3",
         b"1,\xff2,3",
-        b"acc_y:1,acc_z:2,acc_y:3",
+        b"1,2x,3",
         b"1,2," + b"0" * 3000,
     ],
     ids=lambda line: repr(line[:24]),
 )
 def test_a_damaged_line_is_counted_as_a_lost_sample(line):
-    samples, bad_frames = fed("arduino", [b"\n" + line + b"\n7,8,9\n"])
-    assert (samples, bad_frames) == ([([7, 8, 9], None, 1)], 1)
+    samples, bad_frames = fed("arduino", [b"\n4,5,6\n" + line + b"\n7,8,9\n"])
+    assert (samples[1:], bad_frames) == ([([7, 8, 9], None, 1)], 1)
 
 
 def test_a_line_joined_in_the_middle_is_dropped_on_each_connection():
@@ -141,7 +141,7 @@ def test_a_layout_with_every_part():
     binary = decoder(binary=layout, channels="a,b")
     samples = binary.feed(frame(1, 1, np.nan, 3, 4) + frame(2, 1, 2, 3, 4))
     assert samples == [([2, 4], 4, 2), ([6, 8], 5, 0)]
-    assert (binary.bad_frames, binary.counter_modulus) == (1, 2 * 65_536)
+    assert (binary.bad_frames, binary.numbering.modulus) == (1, 2 * 65_536)
 
 
 def test_a_notification_of_the_wrong_length_does_not_shift_the_next():
@@ -186,3 +186,71 @@ def test_a_frame_that_never_ends_is_not_kept(preset, filler):
     held_bytes, _ = tracemalloc.get_traced_memory()
     tracemalloc.stop()
     assert held_bytes < 8000
+
+
+@pytest.mark.parametrize("scale", [[1, 10, -1], {"B": 10, "c": -1}])
+def test_each_channel_may_have_its_own_scale(scale):
+    text = decoder(channels="a,b,c", text={"scale": scale})
+    field = {"names": "a,b,c", "type": "int8", "scale": scale}
+    binary = decoder(channels="a,b,c", binary={"fields": [field]})
+    assert values(text.feed(b"\n1,2,3\n")) == values(binary.feed(b"\1\2\3")) == [[1, 20, -3]]
+
+
+@pytest.mark.parametrize("template", [b"%d,%d", b"(%d, %d)\0\0\0", b"x=%d y=%d", b"[%d,%d];"])
+def test_each_notification_is_a_line_if_no_line_ever_ends(template):
+    text, rows = decoder(channels="a,b"), ramp(9, 2).tolist()
+    assert values(s for row in rows for s in text.feed(template % tuple(row))) == rows
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 20])
+@pytest.mark.parametrize("channels", [1, 2, 16])
+def test_pieces_of_a_line_are_not_taken_for_lines(size, channels):
+    rows = (ramp(9, channels) + 0.125).tolist()
+    text = decoder(channels=list(range(channels)))
+    wire = b"".join(b",".join(b"%g" % value for value in row) + b"\r\n" for row in rows)
+    pieces = [wire[at : at + size] for at in range(0, len(wire), size)]
+    assert values(sample for piece in pieces for sample in text.feed(piece)) == rows[1:]
+
+
+@pytest.mark.parametrize(
+    ("frame", "encode"),
+    [
+        ({"binary": {"fields": [{"names": "a,b,c", "type": "float32"}]}}, struct.Struct("<f").pack),
+        ({}, lambda value: b"%g" % value),
+    ],
+)
+def test_a_characteristic_for_each_channel_joined_late_and_with_a_loss(frame, encode):
+    link = {"notify": ["2101", "2102", "2103"]}
+    decoding = decoder_for(SensorConfig(name="test", ble=link, channels="a,b,c", **frame))
+    rows = ramp(12, 3).tolist()
+    sent = [(encode(value), place) for row in rows for place, value in enumerate(row)]
+    del sent[25], sent[0]
+    samples = [sample for part in sent for sample in decoding.feed(*part)]
+    assert values(samples) == rows[1:8] + rows[9:]
+    assert [sample.spoiled_before for sample in samples] == [0] * 7 + [1, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("settings", "sent", "advice"),
+    [
+        ({}, b"1,2,3,4\n", "4 values, but the config has 3 (x, y, z). Name every value"),
+        ({}, b"a=1 | b=2 | c=3 | t=4\n", "4 values (a, b, c, t), but the config has 3"),
+        ({}, b"a:1\nb:2\n", "2 values (a, b)"),
+        ({}, b"G: 1,2,3\nA: 1,2,3\nM: 1,2,3\n", 'start with "A:", "G:", "M:". Pick one'),
+        ({"text": {"tag": "B:"}}, b"G: 1,2,3\nA: 1,2,3\n", 'tag "B:". They start with "A:", "G:"'),
+        ({}, b"Failed to find the chip\n", 'no readings: "Failed to find the chip"'),
+        ({}, b"nan,nan,nan\n", 'no readings: "nan,nan,nan"'),
+        ({}, b"1,2,3#", "no line endings"),
+        (
+            {"binary": {"sync": "A5", "fields": [{"names": "x,y,z", "type": "int8"}]}},
+            b"1,2\n",
+            "text",
+        ),
+        ({}, bytes(range(120, 256)), ""),
+    ],
+)
+def test_what_is_really_wrong_is_said(settings, sent, advice):
+    decoding = decoder_for(SensorConfig(name="test", serial="port", channels="x,y,z", **settings))
+    assert not any(decoding.feed(chunk) for chunk in [sent] * 20)
+    said = decoding.diagnose([sent] * 20)
+    assert advice in said if advice else not said

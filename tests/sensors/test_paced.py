@@ -15,6 +15,8 @@ from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
 from edgeadapt.sensors.simulated.pad import OFF_THE_ARM_S, SimulatedPad
 from edgeadapt.sensors.source import open_source
+from edgeadapt.tracking.estimator import ReferenceMotion, Shown
+from edgeadapt.tracking.samples import Signal
 from tests.sensors.running import in_event_loop, running
 
 
@@ -96,6 +98,40 @@ def test_the_imu_acts_out_what_it_is_asked():
 def test_what_cannot_be_acted_out_is_refused(body):
     with pytest.raises(EdgeAdaptError, match="juggle"):
         body().perform("juggle")
+
+
+def test_the_imus_gyroscope_agrees_with_its_tilt():
+    imu = SimulatedImu(gyroscope=True)
+    imu.shift()
+    imu.perform("walk")
+    rows = imu.take(1000)[0][200:]
+    gravity = rows[:, :3] / np.linalg.norm(rows[:, :3], axis=1, keepdims=True)
+    seen = np.gradient(gravity, 0.02, axis=0)[:, 2]
+    sensed = np.cross(gravity, np.radians(rows[:, 3:]))[:, 2]
+    assert np.polyfit(sensed, seen, 1)[0] == pytest.approx(1, abs=0.05)
+
+
+def test_a_phone_on_the_simulated_arm_measures_its_flexion():
+    config = SensorConfig(name="test", simulated="pad")
+    estimator, request = (
+        bind_estimator(read_model("elbow"), config.signal),
+        Request(reference=("phone",)),
+    )
+    source, blocks, truth_deg, steps = open_source(config), [], [], []
+    for step in estimator.steps(request):
+        source.perform(step.label, step.cue)
+        first = len(blocks) + round(50 * step.countdown_s)
+        for _ in range(round(50 * (step.countdown_s + min(step.duration_s, 10)))):
+            blocks.append(source._take(1))
+            truth_deg.append(source.truth["flexion_deg"])
+        steps.append((step, slice(first, len(blocks))))
+    motion = np.array(source.take_phone_motion())
+    phone = ReferenceMotion(
+        "phone", motion[:, 0], motion[:, 1:], Signal(tuple("abcdef"), 50, "m/s^2,deg/s")
+    )
+    shown = Shown(np.concatenate(blocks), np.arange(len(blocks)) / 50, steps, [phone])
+    [example] = estimator.examples_in(shown, request)
+    assert np.nanmean(np.abs(example.truth - truth_deg[-len(example.truth) :])) < 2
 
 
 def test_a_source_is_imported_only_when_chosen():

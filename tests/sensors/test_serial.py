@@ -18,6 +18,7 @@ from tests.support.wire_formats import (
 )
 
 MOTION = (ramp(256, 3) - 720) / 64
+CP2102 = "usb-Silicon_Labs_CP2102_USB_to_UART_Bridge_Controller_0001-if00-port0"
 MUSCLE = ramp(256, 8) - 750
 
 
@@ -38,12 +39,15 @@ async def test_every_serial_preset_streams_after_boot_garbage(tmp_path):
         np.testing.assert_allclose(run.rows[: len(rows) - 1], rows[:-1], atol=0.012)
 
     junk = b"\x00\xff\x55\x51\xa0ets Jan  8 2013,rst cause:2\r\n1,2\r\nReady\r\n"
-    fifty_hz = bytes.fromhex("ffaa6988b5 ffaa020200 ffaa030800")
+    fifty_hz = bytes.fromhex(
+        "".join(f"ffaa6988b5 ffaa{r} ffaa000000" for r in ("020200", "030800"))
+    )
+    bipolar = b"svc" + b"".join(b"x%d060100X" % n for n in range(1, 9)) + b"b"
     witmotion = witmotion_serial_frames(MOTION)
     await asyncio.gather(
         check("arduino", text_frames(MOTION, "xyz"), MOTION, banner=junk),
         check("witmotion-serial", witmotion, MOTION, banner=junk, baud=9600, starts_on=fifty_hz),
-        check("cyton", cyton_frames(MUSCLE), MUSCLE, banner=CYTON_BANNER, starts_on=b"svb"),
+        check("cyton", cyton_frames(MUSCLE), MUSCLE, banner=CYTON_BANNER, starts_on=bipolar),
     )
 
 
@@ -82,6 +86,38 @@ async def test_another_socket_or_board_is_taken_once_the_wearing_is_over(
         await run.says(f"Cannot open {by_path}")
         monkeypatch.setattr(serial_port, "SILENCE_ENDS_WEARING_S", 0)
         await run.resumes()
+
+
+@pytest.mark.parametrize("configured", ["ttyUSB0", f"serial/by-id/{CP2102}"])
+@in_event_loop
+async def test_twin_adapters_keep_their_boards_after_a_replug(
+    arduino, tmp_path, monkeypatch, configured
+):
+    def link(name, board):
+        (tmp_path / "serial" / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / "serial" / name).unlink(missing_ok=True)
+        (tmp_path / "serial" / name).symlink_to(board.path)
+
+    with PtyBoard(tmp_path / "ttyUSB1") as twin:
+        twin.stream(text_frames(MOTION + 100), 50, repeat=True)
+        for name, board in [("path/1", arduino), ("path/2", twin), (f"id/{CP2102}", arduino)]:
+            link(f"by-{name}", board)
+        async with (
+            running(preset="arduino", serial=tmp_path / configured) as one,
+            running(preset="arduino", serial=twin.path) as other,
+        ):
+            await one.has_samples(1)
+            await other.has_samples(1)
+            monkeypatch.setattr(serial_port, "SILENCE_ENDS_WEARING_S", 0)
+            (tmp_path / "serial/by-path/1").unlink()
+            arduino.unplug()
+            twin.unplug()
+            twin.plug(tmp_path / "ttyUSB0")
+            link("by-path/2", twin)
+            link(f"by-id/{CP2102}", twin)
+            await one.says("another sensor's board")
+            await other.until(lambda: other.status.reconnects == 1)
+    assert one.rows.max() < 50 < other.rows.min()
 
 
 @in_event_loop

@@ -30,7 +30,15 @@ _BUS_CONFIG = """<busconfig>
 
 
 class PrivateBluetooth:
-    """A context manager, which points DBUS_SYSTEM_BUS_ADDRESS at its bus. Needs dbus-daemon."""
+    """A context manager, which points DBUS_SYSTEM_BUS_ADDRESS at its bus. Needs dbus-daemon.
+
+    It has two adapters, hci0 and hci1. The delays are BlueZ's own unless a test cuts them: it
+    waits 2 s before it disconnects, and resolves services after `Connect` has returned.
+    """
+
+    def __init__(self, connect_s=0.1, resolve_s=0.3, disconnect_s=2.2):
+        self._delays = {"connect_s": connect_s, "resolve_s": resolve_s}
+        self._delays["disconnect_s"] = disconnect_s
 
     def __enter__(self):
         self._devices = []
@@ -48,8 +56,11 @@ class PrivateBluetooth:
     def __exit__(self, *_):
         self._stack.close()
 
-    def add_device(self, preset="pad", *, name=None, battery=None, burst_s=0.045):
-        """A device with a preset's UUIDs, which sends 20-byte notifications in bursts."""
+    def add_device(self, preset="pad", *, name=None, battery=None, burst_s=0.045, **changes):
+        """A device with a preset's UUIDs, which sends 20-byte notifications in bursts.
+
+        With `fragment=None` each frame is a notification, from the next of `notify` in turn.
+        """
         ble = SensorConfig(name="stand-in", preset=preset).ble
         description = {
             "address": f"AA:BB:CC:DD:EE:{len(self._devices) + 1:02X}",
@@ -60,13 +71,21 @@ class PrivateBluetooth:
             "battery": battery,
             "burst_s": burst_s,
             "fragment": None if preset == "myo" else 20,
-        }
+        } | changes
         self._devices.append(description)
         self.order(None, "add_device", description)
         return Device(self, description["address"])
 
-    def power(self, is_on):
-        self.order(None, "power", is_on)
+    def power(self, is_on, adapter=""):
+        """Of one adapter, or of both."""
+        self.order(None, "power", is_on, adapter)
+
+    def unplug(self, adapter):
+        self.order(None, "unplug", adapter)
+
+    def set_delays(self, **delays):
+        self._delays |= delays
+        self.order(None, "set_delays", self._delays)
 
     def refuse_scans(self, count):
         """Answer this many attempts to scan with InProgress."""
@@ -91,7 +110,7 @@ class PrivateBluetooth:
         command = [sys.executable, "-m", "tests.support.bluez_service", self.address]
         with theirs:
             self._service = subprocess.Popen(command, stdin=theirs, cwd=_ROOT)
-        self.refuse_scans(0)  # The answer shows that it is ready.
+        self.set_delays()  # The answer shows that it is ready.
         for description in self._devices:
             self.order(None, "add_device", description)
 
@@ -125,7 +144,7 @@ class Device:
         self._order("notify", [data])
 
     def state(self):
-        """is_connected, is_subscribed, connections, written, and frames played and remaining."""
+        """is_connected, is_subscribed, adapter, connections, written, played and remaining."""
         return self._order("state")
 
     def drop(self):
@@ -143,6 +162,14 @@ class Device:
     def get_stuck(self):
         """Answer Connect with InProgress until BlueZ is told to forget the device."""
         self._order("set", {"is_stuck": True})
+
+    def refuse(self, method, error, text):
+        """Answer every call of a D-Bus method with this error."""
+        self._order("set", {"refusals": {method: (error, text)}})
+
+    def take_writes_without_response(self):
+        """And no others. Until this is called, a write must ask for a response."""
+        self._order("set", {"write_flag": "write-without-response"})
 
     def abort_connections(self, count):
         self._order("set", {"aborts": count})

@@ -15,7 +15,7 @@ from dbus_fast.aio import MessageBus
 
 from tests.support.playlist import Playlist
 
-ADAPTER_PATH = "/org/bluez/hci0"
+ADAPTERS = {"/org/bluez/hci0": "B8:27:EB:00:00:01", "/org/bluez/hci1": "DC:F3:70:00:00:02"}
 ADAPTER, DEVICE = "org.bluez.Adapter1", "org.bluez.Device1"
 SERVICE, CHARACTERISTIC = "org.bluez.GattService1", "org.bluez.GattCharacteristic1"
 OBJECTS, PROPERTIES = "org.freedesktop.DBus.ObjectManager", "org.freedesktop.DBus.Properties"
@@ -72,10 +72,13 @@ def _variants(properties):
 
 
 class Peripheral:
+    """Each adapter that hears it has an object for it, and `path` is that of the connected one."""
+
     def __init__(self, objects, address, name, service, notify, write, battery, burst_s, fragment):
-        self.path = f"{ADAPTER_PATH}/dev_{address.replace(':', '_')}"
+        self.address, self.path = address, None
         self.playlist = Playlist()
         self.is_on, self.is_mute, self.is_stuck, self.aborts = True, False, False, 0
+        self.write_flag, self.refusals = "write", {}
         self.written, self.connections, self.battery = [], 0, battery
         self._objects = objects
         self._identity = {"Address": address, "Name": name, "Alias": name, "UUIDs": [service]}
@@ -88,29 +91,45 @@ class Peripheral:
     def is_connected(self):
         return self._objects.get(self.path, "Connected")
 
-    def advertise(self):
-        if self.is_on and self.path not in self._objects.tree:
+    def advertise(self, adapter):
+        path = f"{adapter}/dev_{self.address.replace(':', '_')}"
+        if not self.is_on or self.is_connected:
+            return
+        if path in self._objects.tree:
+            self._objects.change(path, RSSI=-121 - self._objects.get(path, "RSSI"))
+        else:
             flags = {"Paired": False, "Connected": False, "ServicesResolved": False}
-            properties = self._identity | flags | {"Adapter": ADAPTER_PATH, "RSSI": -60}
-            self._objects.add(self.path, DEVICE, **properties)
-        elif self.is_on and not self.is_connected:
-            self._objects.change(self.path, RSSI=-121 - self._objects.get(self.path, "RSSI"))
+            self._objects.add(path, DEVICE, **self._identity, **flags, Adapter=adapter, RSSI=-60)
 
-    def connect(self):
+    async def connect(self, path, delays):
         if self.is_stuck:
             raise Refusal("org.bluez.Error.InProgress", "Operation already in progress")
-        if not self.is_on:
+        await asyncio.sleep(delays["connect_s"])
+        if not self.is_on or self.is_connected:
             raise Refusal("org.bluez.Error.Failed", "Connection timed out")
-        self._objects.change(self.path, Connected=True)
+        self.path = path
+        self._objects.change(path, Connected=True)
+        loop = asyncio.get_running_loop()
         if self.aborts:
             self.aborts -= 1
-            asyncio.get_running_loop().call_later(0.01, self.drop)
+            loop.call_later(0.01, self.drop)
             raise Refusal("org.bluez.Error.Failed", "le-connection-abort-by-local")
         self.connections += 1
+        loop.call_later(delays["resolve_s"], self._resolve_services, self.connections)
+
+    async def disconnect(self, delays):
+        connection = self.connections
+        await asyncio.sleep(delays["disconnect_s"] if self.is_connected else 0)
+        if connection == self.connections:
+            self.drop()
+
+    def _resolve_services(self, connection):
+        if connection != self.connections or not self.is_connected:
+            return
         service = f"{self.path}/service000a"
         self._objects.add(service, SERVICE, UUID=self._identity["UUIDs"][0], Device=self.path)
         flags = {uuid: ["notify"] for uuid in self._notify}
-        flags.setdefault(self._write, []).append("write-without-response")
+        flags.setdefault(self._write, []).append(self.write_flag)
         flags |= {} if self.battery is None else {BATTERY_LEVEL: ["read"]}
         for handle, (uuid, allowed) in enumerate(flags.items(), 11):
             properties = {"UUID": uuid, "Service": service, "Flags": allowed, "Value": b""}
@@ -119,6 +138,12 @@ class Peripheral:
 
     def subscribe(self, path):
         self._subscribed = sorted({*self._subscribed, path})
+
+    def write(self, data, options):
+        flag = "write" if options["type"].value == "request" else "write-without-response"
+        if flag != self.write_flag:
+            raise Refusal("org.bluez.Error.NotSupported", "Operation is not supported")
+        self.written.append(bytes(data))
 
     def drop(self):
         self._subscribed, self.is_mute = [], False
@@ -139,6 +164,7 @@ class Peripheral:
         return {
             "is_connected": self.is_connected,
             "is_subscribed": len(self._subscribed) == len(self._notify),
+            "adapter": self.path and self.path.split("/")[3],
             "connections": self.connections,
             "written": self.written,
             "played": self.playlist.played,
@@ -168,74 +194,100 @@ class BlueZ:
         self.objects = Objects(bus)
         self.peripherals = {}
         self.busy_scans = 0
+        self.delays = {}
+        self._bus = bus
         self._scanners = set()
+        self._calls = set()
+
+    def add_adapters(self):
+        for path, address in ADAPTERS.items():
+            self.objects.add(path, ADAPTER, Address=address, Powered=True, Roles=["central"])
 
     def add_device(self, description):
         self.peripherals[description["address"]] = Peripheral(self.objects, **description)
 
-    def power(self, is_on):
-        if not is_on:
-            self._scanners.clear()
-            for peripheral in self.peripherals.values():
-                peripheral.drop()
-        self.objects.change(ADAPTER_PATH, Powered=is_on)
+    def power(self, is_on, name):
+        for path in [path for path in ADAPTERS if path.endswith(name)]:
+            if not is_on:
+                self._scanners = {each for each in self._scanners if each[0] != path}
+                for peripheral in self.peripherals.values():
+                    if (peripheral.path or "").startswith(path):
+                        peripheral.drop()
+            self.objects.change(path, Powered=is_on)
+
+    def unplug(self, name):
+        self.power(False, name)
+        self.objects.remove(f"/org/bluez/{name}")
 
     def refuse_scans(self, count):
         self.busy_scans = count
 
+    def set_delays(self, delays):
+        self.delays = delays
+
     def advertise(self):
-        for peripheral in self.peripherals.values() if self._scanners else ():
-            peripheral.advertise()
+        for adapter in {adapter for adapter, _ in self._scanners}:
+            for peripheral in self.peripherals.values():
+                peripheral.advertise(adapter)
 
     def on_message(self, call):
         if call.message_type != MessageType.METHOD_CALL:
             return None
-        try:
-            return Message.new_method_return(call, *self._answer(call) or ())
-        except Refusal as refusal:
-            return Message.new_error(call, *refusal.args)
+        task = asyncio.create_task(self._reply(call))
+        self._calls.add(task)
+        task.add_done_callback(self._calls.discard)
+        return True
 
-    def _answer(self, call):
+    async def _reply(self, call):
+        try:
+            self._bus.send(Message.new_method_return(call, *await self._answer(call) or ()))
+        except Refusal as refusal:
+            self._bus.send(Message.new_error(call, *refusal.args))
+
+    async def _answer(self, call):
         if call.member == "GetManagedObjects":
             return "a{oa{sa{sv}}}", [self.objects.listing()]
         if call.path not in self.objects.tree:
             raise Refusal("org.freedesktop.DBus.Error.UnknownObject", f"No object {call.path}")
-        if call.path == ADAPTER_PATH:
+        if call.path in ADAPTERS:
             return self._answer_for_adapter(call)
         peripheral = self._peripheral_at(call.path)
+        if call.member in peripheral.refusals:
+            raise Refusal(*peripheral.refusals[call.member])
         match call.member:
             case "Connect":
-                peripheral.connect()
+                await peripheral.connect(call.path, self.delays)
             case "Disconnect":
-                peripheral.drop()
+                await peripheral.disconnect(self.delays)
             case "StartNotify":
                 peripheral.subscribe(call.path)
             case "WriteValue":
-                peripheral.written.append(bytes(call.body[0]))
+                peripheral.write(*call.body)
             case "ReadValue":
                 return "ay", [bytes([peripheral.battery])]
         return None
 
     def _answer_for_adapter(self, call):
-        if not self.objects.get(ADAPTER_PATH, "Powered"):
+        if not self.objects.get(call.path, "Powered"):
             raise Refusal("org.bluez.Error.NotReady", "Resource Not Ready")
+        scanner = call.path, call.sender
         match call.member:
-            case "StartDiscovery" if self.busy_scans or call.sender in self._scanners:
+            case "StartDiscovery" if self.busy_scans or scanner in self._scanners:
                 self.busy_scans = max(0, self.busy_scans - 1)
                 raise Refusal("org.bluez.Error.InProgress", "Operation already in progress")
             case "StartDiscovery":
-                self._scanners.add(call.sender)
+                self._scanners.add(scanner)
                 asyncio.get_running_loop().call_soon(self.advertise)
             case "StopDiscovery":
-                self._scanners.discard(call.sender)
+                self._scanners.discard(scanner)
             case "RemoveDevice":
                 peripheral = self._peripheral_at(call.body[0])
                 peripheral.drop()
                 peripheral.is_stuck = False
-                self.objects.remove(peripheral.path)
+                self.objects.remove(call.body[0])
 
     def _peripheral_at(self, path):
-        return next(each for each in self.peripherals.values() if path.startswith(each.path))
+        return self.peripherals[path.split("/")[4].removeprefix("dev_").replace("_", ":")]
 
 
 async def main(bus_address, orders):
@@ -243,7 +295,7 @@ async def main(bus_address, orders):
     bluez = BlueZ(bus)
     bus.add_message_handler(bluez.on_message)
     await bus.request_name("org.bluez")
-    bluez.objects.add(ADAPTER_PATH, ADAPTER, Powered=True, Roles=["central"])
+    bluez.add_adapters()
     loop = asyncio.get_running_loop()
     orphaned = asyncio.Event()
 

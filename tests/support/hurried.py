@@ -3,7 +3,7 @@
 import math
 
 from edgeadapt.cli.app import main
-from edgeadapt.sensors.links import clock
+from edgeadapt.sensors.links import rate
 
-clock.RATE_TOLERANCE = math.inf
+rate.RATE_TOLERANCE = math.inf
 main()

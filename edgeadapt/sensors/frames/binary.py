@@ -4,14 +4,29 @@ import re
 import struct
 from collections.abc import Sequence
 
-from edgeadapt.sensors.frames import Sample, are_readings
-from edgeadapt.sensors.frames.config import CHECKSUMS, COUNTER, STRUCT_CODES, BinaryFrame, places_of
+from edgeadapt.sensors.frames import FrameParts, Numbering, Sample, are_readings, as_text
+from edgeadapt.sensors.frames.config import (
+    CHECKSUMS,
+    COUNTER,
+    STRUCT_CODES,
+    BinaryField,
+    BinaryFrame,
+    numbering_place,
+    places_of,
+)
+
+_FEWEST_FRAMES = 3
+_LATEST_CHECKSUM_FROM = 8
 
 
 class BinaryDecoder:
-    """Without sync bytes, each call to `feed` must bring whole frames, as a notification does."""
+    """Without sync bytes, a notification holds whole frames, or one of the parts of a frame."""
 
-    def __init__(self, frame: BinaryFrame, channels: Sequence[str]) -> None:
+    def __init__(
+        self, frame: BinaryFrame, channels: Sequence[str], characteristics: int = 0
+    ) -> None:
+        self._channels = channels
+        self._characteristics = characteristics
         self.bad_frames = 0
         self._frame = frame
         self._size = frame.size
@@ -23,15 +38,22 @@ class BinaryDecoder:
         self._footer = int.from_bytes(frame.footer) & self._footer_mask
         # With no checksum, only the start of the next frame shows that this one lost no bytes.
         self._needed = self._size + (0 if frame.checksum else len(frame.sync))
-        self.counter_modulus = self._fields.counter_modulus
+        self.numbering = self._fields.numbering
         self.reset()
 
     def reset(self) -> None:
         self._unfinished = b""
+        self._parts = FrameParts(self._characteristics)
         self._skipped_bytes = 0
         self._spoiled = 0
 
-    def feed(self, data: bytes) -> list[Sample]:
+    def feed(self, data: bytes, characteristic: int = 0) -> list[Sample]:
+        if self._characteristics > 1 and not self._frame.sync:
+            if len(data) < self._size:
+                data = b"".join(self._parts.add(data, characteristic))
+            else:
+                self._parts.give_way()
+            self._spoil(self._parts.take_spoiled())
         if not self._frame.sync and len(data) % self._size:
             self._spoil(len(data) // self._size + 1)
             return []
@@ -48,6 +70,18 @@ class BinaryDecoder:
                 start += self._skip(data, start)
         self._unfinished = data[start:]
         return samples
+
+    def diagnose(self, chunks: Sequence[bytes]) -> str:
+        if as_text(chunks):
+            return "It sends text, but the config describes `binary` frames. Use `text` instead."
+        sizes = sorted({len(chunk) for chunk in chunks if len(chunk) % self._size})
+        if sizes and not self._frame.sync:
+            return (
+                f"Its notifications have {' or '.join(map(str, sizes[:3]))} bytes, but `binary` "
+                f"describes {self._size}. Correct `fields`, or list in `notify` every "
+                "characteristic that holds a part of the frame."
+            )
+        return checksum_advice(self._frame, self._channels, chunks)
 
     def _is_frame(self, data: bytes, start: int) -> bool:
         frame, end = self._frame, start + self._size
@@ -92,6 +126,7 @@ class _FieldReader:
     def __init__(self, frame: BinaryFrame, channels: Sequence[str]) -> None:
         columns = frame.columns
         fields = [field for field in frame.fields for _ in field.names * field.repeat]
+        scales = [s for field in frame.fields for s in field.scales(field.names) * field.repeat]
         self._struct = struct.Struct(frame.struct_format)
         self._byte_order = frame.byte_order
         self._signs_of_24_bit = [
@@ -100,21 +135,28 @@ class _FieldReader:
             if field.type in ("int24", "uint24")
         ]
         self._samples = [
-            [(place, fields[place].scale) for place in places]
+            [(place, scales[place]) for place in places]
             for places in zip(*(places_of(name, columns) for name in channels), strict=True)
         ]
         self.samples_per_frame = len(self._samples)
-        self._counter = next(iter(places_of(COUNTER, columns)), None)
-        counter_type = None if self._counter is None else fields[self._counter].type
-        counter_bytes = struct.calcsize("<" + STRUCT_CODES[counter_type]) if counter_type else 0
-        self.counter_modulus = 256**counter_bytes * self.samples_per_frame
+        place = numbering_place(columns)
+        self.numbering = None if place is None else self._numbering(columns[place], fields[place])
+        self._number = place if self.numbering else None
+
+    def _numbering(self, name: str, field: BinaryField) -> Numbering | None:
+        is_clock = name.casefold() != COUNTER
+        # One time for several samples does not show which of them were lost.
+        if not field.type or field.type == "float32" or (is_clock and self.samples_per_frame > 1):
+            return None
+        modulus = 256 ** struct.calcsize("<" + STRUCT_CODES[field.type])
+        return Numbering(modulus * self.samples_per_frame, is_clock)
 
     def read(self, data: bytes, start: int, spoiled: int) -> list[Sample]:
         """The counter on the wire counts frames; that of the result counts samples."""
         raw = list(self._struct.unpack_from(data, start))
         for place, signed in self._signs_of_24_bit:
             raw[place] = int.from_bytes(raw[place], self._byte_order, signed=signed)
-        first = None if self._counter is None else raw[self._counter] * self.samples_per_frame
+        first = None if self._number is None else raw[self._number] * self.samples_per_frame
         return [
             Sample(
                 [raw[place] * scale for place, scale in places],
@@ -123,10 +165,6 @@ class _FieldReader:
             )
             for index, places in enumerate(self._samples)
         ]
-
-
-_FEWEST_FRAMES = 3
-_LATEST_CHECKSUM_FROM = 8
 
 
 def checksum_advice(frame: BinaryFrame, channels: Sequence[str], chunks: Sequence[bytes]) -> str:

@@ -44,6 +44,7 @@ CHECKSUMS: dict[ChecksumName, Checksum] = {
 
 
 COUNTER = "counter"
+_NUMBERINGS = (COUNTER, "millis", "micros")
 MAX_VALUES = 64
 MAX_FRAME_BYTES = 1024
 
@@ -85,6 +86,7 @@ def _casefolded(given: Any) -> Any:
     return given.strip().casefold() if isinstance(given, str) else given
 
 
+Scale = float | list[float] | dict[str, float]
 HexBytes = Annotated[bytes, BeforeValidator(_from_hex)]
 AnyCase = BeforeValidator(_casefolded)
 Names = Annotated[
@@ -98,21 +100,40 @@ def places_of(name: str, names: Sequence[str]) -> list[int]:
     return [place for place, each in enumerate(names) if each.casefold() == name.casefold()]
 
 
-class TextFrame(Settings):
-    """One sample to a line."""
+def numbering_place(columns: Sequence[str]) -> int | None:
+    """Of the column that counts the samples, or else of the board's own clock."""
+    return next((place for name in _NUMBERINGS for place in places_of(name, columns)), None)
 
+
+class _Scaled(Settings):
+    scale: Scale = 1.0
+    """One for all, a list, or a mapping from some of the names."""
+
+    def scales(self, names: Sequence[str]) -> list[float]:
+        scale = self.scale
+        if isinstance(scale, dict):
+            if unknown := [name for name in scale if not places_of(name, names)]:
+                raise ValueError(f"`scale` names {unknown[0]}; choose from {', '.join(names)}")
+            by_name = {name.casefold(): factor for name, factor in scale.items()}
+            return [by_name.get(name.casefold(), 1.0) for name in names]
+        if isinstance(scale, list) and len(scale) != len(names):
+            raise ValueError(f"give one `scale`, or one for each of {', '.join(names)}")
+        return scale if isinstance(scale, list) else [scale] * len(names)
+
+
+class TextFrame(_Scaled):
+    tag: str | None = Field(default=None, min_length=1, max_length=64)
+    """Only lines that start so are read."""
     columns: Names = Field(default_factory=list)
-    """Every value on a line, in order. By default, the channels."""
+    """Every value of a sample, in order. By default, the channels."""
     counter_wraps_at: int = Field(default=256, ge=2)
-    scale: float = 1.0
 
 
-class BinaryField(Settings):
+class BinaryField(_Scaled):
     """A run of values of one type, or of bytes to pass over."""
 
     names: Names = Field(default_factory=list)
     type: Annotated[FieldType | None, AnyCase] = None
-    scale: float = 1.0
     repeat: int = Field(default=1, ge=1, le=MAX_FRAME_BYTES)
     """How many samples of these channels follow one another."""
     skip: int = Field(default=0, ge=0, le=MAX_FRAME_BYTES)
@@ -121,7 +142,8 @@ class BinaryField(Settings):
     def _is_values_or_skip(self) -> Self:
         if not bool(self.names) == bool(self.type) != bool(self.skip):
             raise ValueError("give either `names` and `type`, or `skip` with a number of bytes")
-        if places_of(COUNTER, self.names) and (self.type == "float32" or self.scale != 1):
+        scales = self.scales(self.names)
+        if any(self.type == "float32" or scales[at] != 1 for at in places_of(COUNTER, self.names)):
             raise ValueError("the counter must be a whole number, with no scale")
         return self
 

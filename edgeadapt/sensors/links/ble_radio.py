@@ -1,4 +1,4 @@
-"""The Bluetooth adapter, which all sensors share: one scan at a time, and its failures in words."""
+"""Scanning with a Bluetooth adapter that several sensors share: one scan at a time."""
 
 import asyncio
 from collections.abc import Callable
@@ -10,58 +10,16 @@ from bleak import BleakScanner
 from bleak.args.bluez import BlueZScannerArgs
 from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData
-from bleak.exc import (
-    BleakBluetoothNotAvailableError,
-    BleakBluetoothNotAvailableReason,
-    BleakDBusError,
-    BleakError,
-)
-from dbus_fast.errors import DBusFastError
 
-BLE_ERRORS = (BleakError, DBusFastError, OSError, EOFError)
-"""`TimeoutError` is an `OSError`."""
-CALL_TIMEOUT_S = 3.0
-# Short, because a scan dies without a word when bluetoothd restarts.
+from edgeadapt.host.bluetooth import Adapter, choose_adapter
+from edgeadapt.sensors.links.bluez import BLE_ERRORS, CALL_TIMEOUT_S, as_link_error, explain, survey
+
+__all__ = ["BLE_ERRORS", "CALL_TIMEOUT_S", "explain"]  # Until doctor has switched.
+
+# Short, because a scan stops silently when bluetoothd restarts.
 _SCAN_S = 2.5
 # Long, because a scan that starts after we gave up on it cannot be stopped, and blocks the next.
 _START_TIMEOUT_S = 30.0
-
-_START_BLUEZ = "Bluetooth is not running. Run `sudo systemctl restart bluetooth`."
-_UNAVAILABLE = {
-    BleakBluetoothNotAvailableReason.POWERED_OFF: (
-        "The Bluetooth adapter is off. Run `sudo rfkill unblock bluetooth`, then "
-        "`bluetoothctl power on`."
-    ),
-    BleakBluetoothNotAvailableReason.NO_BLUETOOTH: (
-        "There is no Bluetooth adapter. Plug one in, or remove disable-bt from config.txt."
-    ),
-}
-_DBUS_ERRORS = {
-    "org.bluez.Error.NotReady": _UNAVAILABLE[BleakBluetoothNotAvailableReason.POWERED_OFF],
-    "org.bluez.Error.InProgress": (
-        "The Bluetooth adapter is busy (InProgress). If that lasts, run "
-        "`bluetoothctl power off`, then `bluetoothctl power on`."
-    ),
-    "org.freedesktop.DBus.Error.ServiceUnknown": _START_BLUEZ,
-    "org.freedesktop.DBus.Error.NoReply": _START_BLUEZ,
-    "org.freedesktop.DBus.Error.AccessDenied": (
-        "This user may not use Bluetooth. Add it to the group bluetooth."
-    ),
-}
-
-
-def explain(error: Exception) -> str:
-    """The cause of one of `BLE_ERRORS`, and its remedy."""
-    if isinstance(error, BleakBluetoothNotAvailableError):
-        return _UNAVAILABLE.get(error.reason, f"Bluetooth is not available: {error.args[0]}")
-    if isinstance(error, BleakDBusError) and error.dbus_error in _DBUS_ERRORS:
-        return _DBUS_ERRORS[error.dbus_error]
-    if isinstance(error, FileNotFoundError | ConnectionRefusedError):
-        return "The system's D-Bus is not running. Install and start dbus and bluez."
-    return (
-        f"Bluetooth failed: {str(error).rstrip('.') or 'no answer in time'}. If that lasts, bring "
-        "the sensor closer, and use a USB adapter or Ethernet: a Pi's Wi-Fi disturbs its Bluetooth."
-    )
 
 
 @dataclass(eq=False, slots=True)
@@ -73,10 +31,9 @@ class _Search:
 class Radio:
     """Whoever scans does so for every sensor that waits, so an absent one holds up no other."""
 
-    def __init__(self, adapter: str | None) -> None:
-        self.claimed: set[str] = set()
-        """The addresses that a sensor of this process is using."""
-        self._arguments: BlueZScannerArgs = {"adapter": adapter} if adapter else {}
+    def __init__(self, adapter: str, claimed: set[str]) -> None:
+        self._claimed = claimed
+        self._arguments: BlueZScannerArgs = {"adapter": adapter}
         self._searches: list[_Search] = []
         self._turn = asyncio.Lock()
         self._any_found = asyncio.Event()
@@ -113,7 +70,7 @@ class Radio:
                     await scanner.stop()
 
     def _on_advertisement(self, device: BLEDevice, advertisement: AdvertisementData) -> None:
-        taken = self.claimed | {each.found.address for each in self._searches if each.found}
+        taken = self._claimed | {each.found.address for each in self._searches if each.found}
         if device.address in taken:
             return
         for search in self._searches:
@@ -123,13 +80,24 @@ class Radio:
                 return
 
 
-async def nearby_devices(duration_s: float) -> list[tuple[BLEDevice, AdvertisementData]]:
-    """Strongest first. Raises one of `BLE_ERRORS`."""
-    async with asyncio.timeout(duration_s + _START_TIMEOUT_S):
-        found = await BleakScanner.discover(duration_s, return_adv=True)
-    return sorted(found.values(), key=lambda each: -each[1].rssi)
+async def nearby_devices(
+    duration_s: float, wanted: str | None
+) -> tuple[Adapter, list[tuple[BLEDevice, AdvertisementData]]]:
+    """Strongest first, with the adapter that heard them. Raises `LinkError`."""
+    async with as_link_error(duration_s + _START_TIMEOUT_S):
+        adapter = choose_adapter((await survey()).adapters, wanted)
+        found = await BleakScanner.discover(
+            duration_s, return_adv=True, bluez={"adapter": adapter.name}
+        )
+    return adapter, sorted(found.values(), key=lambda each: -each[1].rssi)
 
 
 @lru_cache(maxsize=8)
-def shared_radio(loop: asyncio.AbstractEventLoop, adapter: str | None) -> Radio:
-    return Radio(adapter)
+def shared_radio(loop: asyncio.AbstractEventLoop, adapter: str) -> Radio:
+    return Radio(adapter, claimed_addresses(loop))
+
+
+@lru_cache(maxsize=8)
+def claimed_addresses(loop: asyncio.AbstractEventLoop) -> set[str]:
+    """Of the devices that a sensor of this process is using, through any adapter."""
+    return set()

@@ -1,144 +1,183 @@
 """Sample times from a steady clock, since samples arrive late and in bursts.
 
-A sample is never taken after it arrives, so the arrivals that were least delayed show both the
-sensor's rate and its phase. The clock measures the rate from those, one a second, and runs a
-little fast or slow until it meets them. It steps forward only over a loss, which it reports.
+A sample is never taken after it arrives, so the least delayed arrivals show the sensor's phase.
+The clock runs at the measured rate, a few percent fast or slow until it meets them. Velocities
+are worked out from that spacing, so samples that do not fit it are held back: late ones until it
+is clear whether they are a backlog or follow a loss, and early ones until their time has come.
 """
 
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
-from statistics import median
 
 import numpy as np
 
-from edgeadapt.sensors.frames import Sample
+from edgeadapt.sensors.frames import Numbering, Sample
+from edgeadapt.sensors.links.losses import LossCounter
+from edgeadapt.sensors.links.rate import Arrival, RateMeter
 from edgeadapt.tracking.samples import SampleBlock
 
-_PAUSE_S = 0.25
-_LEAST_DELAY_S = 0.02  # Room for an arrival that is prompter than any before it.
-_WINDOW_S = 1.0
-_WINDOWS_FOR_RATE = (3, 30)
-_STEERING_S = 2.0
-_COUNTER_SLACK_S = 1.0
+_JITTER_S = 0.02  # Of the least delayed arrivals.
+_LATE_S = 0.12
+_SETTLING_S = 0.3
+_LONGEST_LATE_HOLD_S, _LONGEST_EARLY_HOLD_S = 5.0, 1.0
+_PHASE_WINDOW_S = 1.0
+_STEERING_S, _MOST_STEERING = 2.0, 0.05
 _SHORTEST_PERIOD_S = 1e-7
 
 
 class SampleClock:
-    def __init__(self, rate_hz: float, counter_modulus: int, first_seq: int) -> None:
+    def __init__(self, rate_hz: float, numbering: Numbering | None, first_seq: int) -> None:
         self.lost_samples = 0
-        self.measured_rate_hz: float | None = None
-        self._period_s = 1 / rate_hz
-        self._counter_modulus = counter_modulus
+        self.meter = RateMeter(rate_hz)
+        self._losses = LossCounter(numbering)
         self._seq = first_seq
-        self._counter: int | None = None
         self._last_s: float | None = None
-        self._arrival_s = 0.0
-        self._lag_s = 0.0
-        self._ticks = 0
-        self._is_broken = True
-        self._promptest: deque[tuple[int, float]] = deque(maxlen=_WINDOWS_FOR_RATE[1])
-        self._window: list[tuple[float, int, float]] = []
+        self._last_values: Sequence[float] = ()
+        self.arrival = Arrival(0.0, 0)
+        """The latest that brought more than duplicates."""
+        self._held: list[Sequence[float]] = []
+        self._gaps: list[int] = []
+        """For each held sample, how many periods are missing before it."""
+        self._timely: deque[Arrival] = deque()
+        self._late: list[tuple[Arrival, int]] = []
+        """Each with how many samples were held before it came."""
 
-    def interrupt(self) -> None:
+    def interrupt(self) -> list[SampleBlock]:
         """Note that the link was lost, and with it an unknown number of samples."""
-        self._is_broken, self._counter = True, None
+        blocks = self.flush()
+        self._losses.interrupt()
+        self.meter.interrupt()
+        self._timely.clear()
+        return blocks
 
-    def follows_pause(self, arrival_s: float) -> bool:
-        """Whether samples that arrive now may be the head of a backlog, worth waiting for."""
-        return self._is_broken or arrival_s - self._arrival_s > _PAUSE_S + self._period_s
+    def flush(self) -> list[SampleBlock]:
+        """Whatever is held, because no more is coming."""
+        if self._late:
+            self._open_gap(is_loss=self.meter.measured_hz is not None)
+        return self._release(len(self._held))
 
     def stamp(self, samples: Sequence[Sample], arrival_s: float) -> list[SampleBlock]:
         """One block for each run of samples with no loss inside it."""
-        losses = [self._lost_before(sample, arrival_s) for sample in samples]
+        first_new = len(self._held)
+        self._hold(samples, arrival_s)
+        if len(self._held) == first_new:
+            return []
+        if not self._timely:
+            self._begin()
+        elif self._is_late():
+            self._late.append((self.arrival, first_new))
+            has_settled = self.meter.measured_hz is not None and self._has_settled()
+            if not has_settled and arrival_s - self._late[0][0].time_s < _LONGEST_LATE_HOLD_S:
+                return []
+            self._open_gap(is_loss=has_settled)
+        self._late.clear()
+        self._timely.append(self.arrival)
+        while arrival_s - self._timely[0].time_s > _PHASE_WINDOW_S:
+            self._timely.popleft()
+        return self._release(self._count_due())
+
+    def _hold(self, samples: Sequence[Sample], arrival_s: float) -> None:
+        had_time_s = arrival_s - (self._last_s or arrival_s) + _LONGEST_EARLY_HOLD_S
+        most, ticks = had_time_s / self.meter.period_s, 0
+        for sample in samples:
+            if (lost := self._losses.lost_before(sample, most)) is not None:
+                lost = lost if ticks or self._timely else 0  # Junk on connecting was no sample.
+                self._held.append(sample.values)
+                self._gaps.append(lost)
+                self.lost_samples += lost
+                ticks += 1 + lost
+        if ticks:
+            self.arrival = Arrival(arrival_s, self.arrival.ticks + ticks)
+            self.meter.note(self.arrival)
+
+    def _begin(self) -> None:
+        """Time the first samples of a connection back from their arrival."""
+        period_s = self.meter.period_s
+        start_s = self.arrival.time_s - _JITTER_S - self._held_ticks * period_s
         if self._last_s is None:
-            losses[0] = 0
-            span_s = (len(losses) + sum(losses)) * self._period_s
-            self._last_s = arrival_s - _LEAST_DELAY_S - span_s
-        elif self.follows_pause(arrival_s):
-            losses[0] += self._lost_in_pause(losses, arrival_s - self._last_s)
-        ticks = len(losses) + sum(losses)
-        step_s = self._period_s * (1 + min(max(self._lag_s / _STEERING_S, -0.1), 1.0))
-        step_s = max(min(step_s, (arrival_s - self._last_s) / ticks), _SHORTEST_PERIOD_S)
+            self._last_s = start_s
+        else:
+            self._gaps[0] = max(1, round((start_s - self._last_s) / period_s))
+            self.lost_samples += self._gaps[0]
 
-        values = np.array([sample.values for sample in samples], dtype=np.float64)
-        starts = [row for row, lost in enumerate(losses) if lost or not row]
+    @property
+    def _held_ticks(self) -> int:
+        return len(self._held) + sum(self._gaps)
+
+    def _least_delay_s(self, arrivals: Iterable[Arrival]) -> float:
+        period_s = self.meter.period_s
+        return min(time_s - ticks * period_s for time_s, ticks in arrivals)
+
+    def _is_late(self) -> bool:
+        """Once samples are late, they stay so until the whole backlog is in."""
+        period_s = self.meter.period_s
+        excess_s = self.arrival.delay_s(period_s) - self._least_delay_s(self._timely)
+        return excess_s > period_s + (2 * _JITTER_S if self._late else _LATE_S)
+
+    def _late_until(self, end_s: float) -> list[Arrival]:
+        return [each for each, _ in self._late if end_s - _SETTLING_S < each.time_s <= end_s]
+
+    def _has_settled(self) -> bool:
+        """A backlog drains, so its delay falls. After a loss the delay stays as it is."""
+        now_s = self.arrival.time_s
+        earlier = [each.time_s for each, _ in self._late if each.time_s <= now_s - _SETTLING_S]
+        if not earlier or now_s - self._late[0][0].time_s < 2 * _SETTLING_S:
+            return False
+        before_s, after_s = (self._least_delay_s(self._late_until(t)) for t in (earlier[-1], now_s))
+        return abs(after_s - before_s) < max(_JITTER_S, self.meter.period_s)
+
+    def _open_gap(self, *, is_loss: bool) -> None:
+        """Account for the time that the late samples have not made up."""
+        period_s, latest = self.meter.period_s, self._late_until(self.arrival.time_s)
+        delay_s = self._least_delay_s(latest)
+        missing = max(1, round((delay_s - self._least_delay_s(self._timely)) / period_s))
+        first = self._late[0][1]
+        if is_loss and (any(self._gaps[first:]) or self._losses.can_hide(missing)):
+            self.lost_samples += missing
+        self._gaps[self._likeliest_break(first)] += missing
+        self._timely, self._late = deque(latest), []
+
+    def _likeliest_break(self, first: int) -> int:
+        """A board whose buffer filled sends the backlog first, and the loss lies after that."""
+        rows = np.array([self._last_values, *self._held])[first:]
+        jumps = np.abs(np.diff(rows, axis=0)).sum(axis=1)
+        stands_out = jumps.max() > 2 * max(jumps[0], np.percentile(jumps, 90))
+        return first + (int(jumps.argmax()) if stands_out else 0)
+
+    def _count_due(self) -> int:
+        assert self._last_s is not None
+        period_s = self.meter.period_s
+        room = (self.arrival.time_s - self._last_s) / (period_s * (1 - _MOST_STEERING))
+        early_s = (self._held_ticks - room) * period_s
+        # Until the rate is measured, early samples more likely mean a faster sensor.
+        longest_s = _LONGEST_EARLY_HOLD_S if self.meter.measured_hz else 2 * _LATE_S
+        if not 0 < early_s < longest_s:
+            return len(self._held)
+        return int(np.searchsorted(np.cumsum(np.add(self._gaps, 1)), room, side="right"))
+
+    def _release(self, count: int) -> list[SampleBlock]:
+        if not count:
+            return []
+        assert self._last_s is not None
+        period_s, (arrival_s, ticks) = self.meter.period_s, self.arrival
+        own_delay_s = self._last_s - (ticks - self._held_ticks) * period_s
+        lag_s = self._least_delay_s(self._timely) - _JITTER_S - own_delay_s
+        step_s = period_s * (1 + min(max(lag_s / _STEERING_S, -_MOST_STEERING), _MOST_STEERING))
+        rows, gaps = np.array(self._held[:count], dtype=np.float64), self._gaps[:count]
+        # No sample is timed after its arrival, even if the sensor is much faster than was thought.
+        squeeze = (arrival_s - self._last_s) / (count * step_s + sum(gaps) * period_s)
+        squeeze = max(min(squeeze, 1.0), _SHORTEST_PERIOD_S / step_s)
+        step_s *= squeeze
+        self._last_values = self._held[count - 1]
+        del self._held[:count], self._gaps[:count]
+
         blocks = []
-        for start, end in pairwise([*starts, len(samples)]):
-            gap_s = losses[start] * self._period_s
-            first_s = self._last_s + (losses[start] + 1) * step_s
-            blocks.append(
-                SampleBlock(values[start:end], self._seq, first_s, step_s, arrival_s, gap_s)
-            )
-            self._seq, self._last_s = blocks[-1].end_seq, blocks[-1].last_time_s
-        self.lost_samples += sum(losses)
-        self._ticks += ticks
-        self._arrival_s, self._is_broken = arrival_s, False
-        self._steer(arrival_s - _LEAST_DELAY_S - self._last_s)
+        starts = [row for row, gap in enumerate(gaps) if gap or not row]
+        for start, end in pairwise([*starts, count]):
+            gap_s = gaps[start] * period_s
+            first_s = self._last_s + gap_s * squeeze + step_s
+            block = SampleBlock(rows[start:end], self._seq, first_s, step_s, arrival_s, gap_s)
+            self._seq, self._last_s = block.end_seq, block.last_time_s
+            blocks.append(block)
         return blocks
-
-    def _lost_before(self, sample: Sample, arrival_s: float) -> int:
-        previous, self._counter = self._counter, sample.counter
-        if sample.counter is None:
-            return 0 if self._is_broken else sample.spoiled_before
-        if previous is None:
-            return 0
-        lost = (sample.counter - previous - 1) % self._counter_modulus
-        had_time_s = arrival_s - (self._last_s or arrival_s) + _COUNTER_SLACK_S
-        # More than there was time to send: the counter was restarted or damaged.
-        return lost if lost * self._period_s <= had_time_s else 1
-
-    def _lost_in_pause(self, losses: list[int], elapsed_s: float) -> int:
-        """What neither the samples that came nor their counter account for."""
-        expected_s = (len(losses) + sum(losses)) * self._period_s + _LEAST_DELAY_S
-        missing_s = elapsed_s - expected_s - max(self._lag_s, 0)
-        slack_s = _PAUSE_S if self._counter is None else _COUNTER_SLACK_S
-        if missing_s < slack_s and not self._is_broken:
-            return 0
-        self._promptest.clear()
-        self._window.clear()
-        self._lag_s = 0.0
-        return max(1, round((elapsed_s - expected_s) / self._period_s))
-
-    def _steer(self, lag_s: float) -> None:
-        self._window.append((lag_s, self._ticks, self._arrival_s))
-        if self._arrival_s - self._window[0][2] < _WINDOW_S:
-            return
-        self._lag_s, ticks, arrival_s = min(self._window)
-        self._window.clear()
-        self._promptest.append((ticks, arrival_s))
-        if len(self._promptest) >= _WINDOWS_FOR_RATE[0]:
-            points = list(self._promptest)
-            pairs = zip(points, points[(len(points) + 1) // 2 :], strict=False)
-            self._period_s = median((b_s - a_s) / (b - a) for (a, a_s), (b, b_s) in pairs)
-            self.measured_rate_hz = 1 / self._period_s
-
-
-RATE_TOLERANCE = 1.25
-# Hysteresis: a rate right at the tolerance must not raise and clear the complaint in turn.
-_RECOVERED_SHARE = 0.97
-# Just after a pause the measured rate rests on few arrivals, which a congested radio can sway.
-_PATIENCE_S = 3.0
-
-
-class RateCheck:
-    """Whether a sensor sends at its configured rate, since models count time in samples."""
-
-    def __init__(self, stated_hz: float) -> None:
-        self.complaint = ""
-        """The cause and the remedy. Empty while the rate is right, or not yet known."""
-        self._stated_hz = stated_hz
-        self._off_since_s: float | None = None
-
-    def note(self, measured_hz: float | None, now_s: float) -> None:
-        """`measured_hz` takes in the samples that are known to be lost."""
-        ratio = measured_hz / self._stated_hz if measured_hz else 1.0
-        if max(ratio, 1 / ratio) <= RATE_TOLERANCE * (_RECOVERED_SHARE if self.complaint else 1):
-            self.complaint, self._off_since_s = "", None
-        elif self._off_since_s is None:
-            self._off_since_s = now_s
-        elif not self.complaint and now_s - self._off_since_s >= _PATIENCE_S:
-            self.complaint = (
-                f"It sends about {measured_hz:.0f} samples a second, but rate_hz is "
-                f"{self._stated_hz:g}. Correct rate_hz, or the sensor's rate or baud rate."
-            )

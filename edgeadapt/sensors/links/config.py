@@ -33,6 +33,13 @@ def _quoted(given: Any) -> Any:
     return given
 
 
+def _adapter(given: Any) -> Any:
+    text = str(given).strip().lower().replace("-", ":")
+    if given is not None and not re.fullmatch(r"hci\d+|[0-9a-f]{2}(:[0-9a-f]{2}){5}", text):
+        raise ValueError('give its address in quotes, as in "5C:F3:70:A1:B2:C3", or hci0, hci1...')
+    return given and text
+
+
 def as_list(given: Any) -> Any:
     return given if isinstance(given, list | tuple) else [given]
 
@@ -45,11 +52,12 @@ class BleConfig(Settings):
     device: Annotated[str | None, Field(min_length=1), Quoted] = None
     """A name or an address, where * stands for anything. None: whichever offers `service`."""
     service: Uuid = NORDIC_UART_SERVICE
-    notify: Annotated[list[Uuid], Field(min_length=1, max_length=8), BeforeValidator(as_list)] = (
+    notify: Annotated[list[Uuid], Field(min_length=1, max_length=16), BeforeValidator(as_list)] = (
         Field(default_factory=lambda: [_NORDIC_UART_NOTIFY])
     )
     write: Uuid = _NORDIC_UART_WRITE
-    adapter: str | None = Field(default=None, pattern=r"^hci\d+$")
+    adapter: Annotated[str | None, BeforeValidator(_adapter)] = None
+    """An address or a name. None: a USB adapter if there is one."""
 
     def matches(self, name: str | None, address: str, services: list[str]) -> bool:
         if self.device is None:

@@ -3,7 +3,7 @@
 import asyncio
 import time
 from collections import deque
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 _MAX_WAITING_CHUNKS = 8192
 
@@ -12,45 +12,53 @@ class LinkError(Exception):
     """The link failed and is worth trying again. The message names the cause and the remedy."""
 
 
+class Chunk(NamedTuple):
+    data: bytes
+    characteristic: int
+    """Its place in `ble.notify`; 0 on a serial port."""
+
+
 class Inbox:
     """Where a library's callbacks leave bytes, so that no work of ours runs inside them."""
 
-    def __init__(self, gather_s: float) -> None:
+    def __init__(self, gather_s: float, tick_s: float) -> None:
         self.arrival_s = 0.0
         self.loss: LinkError | None = None
         self._gather_s = gather_s
-        self._chunks: deque[bytes] = deque(maxlen=_MAX_WAITING_CHUNKS)
+        self._tick_s = tick_s
+        self._chunks: deque[Chunk] = deque(maxlen=_MAX_WAITING_CHUNKS)
         self._loop = asyncio.get_running_loop()
         self._news = asyncio.Event()
-        self._has_alarm = False
+        # One timer serves many waits, which is cheaper than a new timeout for each burst.
+        self._ticker = self._loop.call_later(tick_s, self._tick)
 
-    def put(self, data: bytes) -> None:
+    def put(self, data: bytes, characteristic: int = 0) -> None:
         if not self._chunks:
             self._loop.call_later(self._gather_s, self._news.set)
-        self._chunks.append(data)
+        self._chunks.append(Chunk(data, characteristic))
         self.arrival_s = time.monotonic()
 
     def lose(self, reason: str) -> None:
         self.loss = LinkError(reason)
         self._news.set()
 
-    async def wait(self, timeout_s: float) -> None:
-        """Until bytes have gathered, the link is lost or the time is up, or sooner."""
-        # One timer serves many waits, which is cheaper than a new timer for each burst.
-        if not self._has_alarm:
-            self._has_alarm = True
-            self._loop.call_later(timeout_s, self._ring)
+    async def wait(self) -> None:
+        """Until bytes have gathered or the link is lost, but for one tick at most."""
         await self._news.wait()
 
-    def take(self) -> list[bytes]:
+    def take(self) -> list[Chunk]:
         chunks = list(self._chunks)
         self._chunks.clear()
         self._news.clear()
         return chunks
 
-    def _ring(self) -> None:
-        self._has_alarm = False
-        self._news.set()
+    def close(self) -> None:
+        self._ticker.cancel()
+
+    def _tick(self) -> None:
+        self._ticker = self._loop.call_later(self._tick_s, self._tick)
+        if not self._chunks:
+            self._news.set()
 
 
 class Link(Protocol):
@@ -58,7 +66,8 @@ class Link(Protocol):
     patience_s: float
     """How long to go without a sample before closing the link and opening it again."""
     silent_advice: str
-    unreadable_advice: str
+    noise_advice: str
+    """For bytes that are neither text nor the frames described."""
 
     async def open(self, inbox: Inbox) -> None:
         """Raises `LinkError`."""

@@ -6,20 +6,25 @@ import termios
 import time
 from contextlib import suppress
 from pathlib import Path
+from weakref import WeakKeyDictionary
 
 import serialx
 
+from edgeadapt.host.ports import lasting_name
 from edgeadapt.sensors.links.config import SerialConfig
 from edgeadapt.sensors.links.link import Inbox, LinkError
 from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S
 
 _CALL_TIMEOUT_S = 3.0
-_CH340_PREFIX = "usb-1a86_"  # These adapters have no serial number, so twins share a by-id name.
 _REMEDIES = {
     errno.ENOENT: "Plug the sensor in; `edgeadapt scan` lists the ports.",
     errno.EACCES: "Add this user to the group dialout.",
+    errno.EPERM: "Allow this kind of port with DeviceAllow= in `sudo systemctl edit edgeadapt`.",
     errno.EBUSY: "Close the other program: a serial monitor, ModemManager or another edgeadapt.",
 }
+
+_followed: "WeakKeyDictionary[SerialLink, Path]" = WeakKeyDictionary()
+"""The lasting name of each link's board."""
 
 
 class SerialLink:
@@ -36,8 +41,8 @@ class SerialLink:
             f"{config.port} is open, but nothing arrives. Check that it is the sensor's port, "
             "that the sensor is on, and whether it needs a `start` command."
         )
-        self.unreadable_advice = (
-            f"Bytes arrive on {config.port}, but no frames. Check the baud rate (now "
+        self.noise_advice = (
+            f"Bytes arrive on {config.port}, but neither text nor frames. Check the baud rate (now "
             f"{config.baud}) and the frame description; `edgeadapt probe` shows the bytes."
         )
 
@@ -46,6 +51,12 @@ class SerialLink:
         is_long_gone = time.monotonic() - self._last_open_s > SILENCE_ENDS_WEARING_S
         if is_long_gone and not self._port.exists() and self._configured_port.exists():
             self._port = self._configured_port
+        lasting = lasting_name(self._port)
+        if lasting != self._port and lasting in (_followed[e] for e in _followed if e is not self):
+            raise LinkError(
+                f"{self._port} is another sensor's board just now. Plug this one in, and name "
+                "each port as `edgeadapt scan` lists it."
+            )
         loop, reader = asyncio.get_running_loop(), _Reader(inbox, self._port)
         try:
             async with asyncio.timeout(_CALL_TIMEOUT_S):
@@ -58,7 +69,7 @@ class SerialLink:
                 getattr(error, "errno", 0), "Check that it is a serial port, and the baud rate."
             )
             raise LinkError(f"Cannot open {self._port}: {cause}. {remedy}") from error
-        self._port = _lasting_name(self._port)
+        self._port = _followed[self] = lasting
 
     async def write(self, data: bytes) -> None:
         assert self._transport
@@ -86,12 +97,3 @@ class _Reader(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._inbox.lose(f"{self._port} has gone. Plug the sensor in again, or check its cable.")
-
-
-def _lasting_name(port: Path) -> Path:
-    """The udev link to a port, which still finds the board when ttyUSB0 returns as ttyUSB1."""
-    for kind in ("by-id", "by-path"):
-        for link in sorted(port.parent.glob(f"serial/{kind}/*")):
-            if link.resolve() == port.resolve() and not link.name.startswith(_CH340_PREFIX):
-                return link
-    return port

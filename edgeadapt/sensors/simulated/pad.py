@@ -14,6 +14,8 @@ from edgeadapt.tracking.samples import Rows
 
 FULL_FLEXION_DEG = 140.0
 OFF_THE_ARM_S = 3.0
+_STRAIGHTEST_DEG = 14.0
+_STILL_CUES = ("start", "reference_upper", "reference_lower")
 
 # Positions round the arm, where 1 is as far as the pad is ever turned to either side.
 _PAD_TURNS = (0.0, 0.9, 0.1, -0.85)
@@ -56,10 +58,10 @@ class SimulatedPad:
         self._flexion_deg = 18.0
         self._put_on()
 
-    def perform(self, label: str | None) -> None:
-        """Hold the flexion that `label` gives in degrees, or go on bending."""
+    def perform(self, label: str | None, cue: str = "") -> None:
+        """Hold the flexion that `label` gives in degrees, keep still if cued, or go on bending."""
         try:
-            held_deg = None if label is None else float(label)
+            held_deg = float(label) if label else _STRAIGHTEST_DEG if cue in _STILL_CUES else None
         except ValueError:
             held_deg = np.nan
         if held_deg is not None and not 0 <= held_deg <= 180:
@@ -89,7 +91,9 @@ class SimulatedPad:
         start_deg = planned[-1] if len(planned) else self._flexion_deg
         if self._held_deg is not None:
             return self._stroke(start_deg, self._held_deg, 0.8)
-        peak_deg, rest_deg, stroke_s = self._motion.uniform((130, 14, 0.7), (141, 21, 0.9))
+        peak_deg, rest_deg, stroke_s = self._motion.uniform(
+            (130, _STRAIGHTEST_DEG, 0.7), (141, 21, 0.9)
+        )
         return np.concatenate(
             [
                 self._stroke(start_deg, peak_deg, stroke_s),

@@ -1,17 +1,25 @@
 """A simulated pad or IMU as a sensor, with the truth that it acts out."""
 
+import numpy as np
+
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.frames.config import places_of
 from edgeadapt.sensors.links.replay import PacedSource
 from edgeadapt.sensors.simulated.imu import SimulatedImu
 from edgeadapt.sensors.simulated.pad import SimulatedPad
+from edgeadapt.sensors.simulated.phone import SimulatedPhone
 from edgeadapt.tracking.samples import Rows
 
 
 class SimulatedSource(PacedSource):
     def __init__(self, config: SensorConfig, first_seq: int = 0) -> None:
         super().__init__(config, first_seq)
-        self._body = (SimulatedPad if config.simulated == "pad" else SimulatedImu)(config.rate_hz)
+        self._body = (
+            SimulatedPad(config.rate_hz)
+            if config.simulated == "pad"
+            else SimulatedImu(config.rate_hz, gyroscope=True)
+        )
+        self._phone = SimulatedPhone(config.rate_hz)
         self._columns = [places_of(name, config.columns)[0] for name in config.channels]
 
     @property
@@ -23,9 +31,21 @@ class SimulatedSource(PacedSource):
         """Take the sensor off for a moment, and put it on differently."""
         self._body.shift()
 
-    def perform(self, label: str | None) -> None:
-        """Act out one activity or hold one flexion. None goes back to the usual routine."""
-        self._body.perform(label)
+    def perform(self, label: str | None, cue: str = "") -> None:
+        """Act out a prompt's `label` and `cue`. With neither, go back to the usual routine."""
+        self._body.perform(label, cue)
+        self._phone.cue = cue
+
+    def take_phone_motion(self) -> list[list[float]]:
+        """What a phone on the arm has sensed since the last call, under a reference's cues.
+
+        Rows are as a page posts them: seconds, then m/s^2 with gravity, then deg/s. The seconds
+        count the sensor's samples, so they are real ones only while `speed` is 1.
+        """
+        return self._phone.take_motion()
 
     def _take(self, count: int) -> Rows:
-        return self._body.take(count)[0][:, self._columns]
+        rows, truth = self._body.take(count)
+        if isinstance(truth, np.ndarray):
+            self._phone.follow(truth)
+        return rows[:, self._columns]
