@@ -1,7 +1,7 @@
-"""Training and evaluation. Accuracy is checked only on wearings that the model has not seen."""
+"""Training. Accuracy is checked only on wearings that the model has not seen."""
 
-import json
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 import pytest
@@ -10,16 +10,14 @@ from typer.testing import CliRunner
 
 from edgeadapt.cli.app import app
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.evaluation.angle.derived import stiffened, unhurried
 from edgeadapt.evaluation.angle.folds import Fold
 from edgeadapt.evaluation.angle.protocols import UNTAUGHT
 from edgeadapt.evaluation.angle.scoring import score_recording, summarise
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.training.angle.pretraining import train_model
-from edgeadapt.training.angle.public_set import TWO_CHANNELS
+from edgeadapt.training.angle.public_set import KNEE_CHANNELS, TWO_CHANNELS, read_knee
 from edgeadapt.training.angle.recipe import Recipe, read_recipe
 from tests.angle.wearings import Worn
-from tests.support.daemon import run_cli
 
 DEFAULT = read_recipe("default")
 
@@ -48,6 +46,21 @@ def fold(flexion, split):
     return Fold(*([flexion[name].select(TWO_CHANNELS) for name in part] for part in split))
 
 
+def write_table(path, recording, label="reference_deg", angles=None):
+    """With its rate above the header, as in an export."""
+    angles = recording.flexion_deg if angles is None else angles
+    header = f"# rate_hz: {recording.signal.rate_hz}\n{','.join(recording.signal.channels)},{label}"
+    table = np.column_stack([recording.rows, angles])
+    np.savetxt(path, table, "%.10g", ",", header=header, comments="")
+    path.write_text(path.read_text().replace("nan", ""))
+    return path
+
+
+def quick_recipe(folder):
+    (folder / "quick.yaml").write_text(yaml.safe_dump(QUICK.model_dump()))
+    return ["--recipe", folder / "quick.yaml"]
+
+
 def run(*arguments):
     return CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
 
@@ -71,38 +84,6 @@ def test_accuracy_on_new_pad_positions(split_model_path, fold, protocol, error_d
     assert summary["refused"] == summary["empty"] == 0
     if "limited" in protocol:
         assert summary["peak_slope"] > 0.8
-
-
-def test_a_stiff_elbow_keeps_its_pace_and_takes_real_readings(flexion):
-    recording = flexion["c0_l-1"]
-    stiff = stiffened(recording, 40, 90)
-    assert (stiff.flexion_deg.min(), stiff.flexion_deg.max()) == pytest.approx((40, 90), abs=0.1)
-    assert np.corrcoef(stiff.flexion_deg, recording.flexion_deg)[0, 1] > 0.999
-    real, derived = (each.rows[np.abs(each.flexion_deg - 80) < 3] for each in (recording, stiff))
-    np.testing.assert_allclose(derived.mean(axis=0), real.mean(axis=0), atol=2)
-
-
-def test_unhurried_strokes_are_slower_and_pause_at_their_ends(flexion):
-    recording = flexion["c0_l-1"]
-    slowed, paused = unhurried(recording, 3, (0, 0)), unhurried(recording, 1, (0, 2))
-    np.testing.assert_allclose(slowed.flexion_deg[::3], recording.flexion_deg[:-1], atol=1e-6)
-    assert np.abs(slowed.rows[::3] - recording.rows[:-1]).mean() < 1
-    added_rows = (paused.flexion_deg > 125).sum() - (recording.flexion_deg > 125).sum()
-    assert added_rows == pytest.approx(8 * 2 * 50, abs=8)
-
-
-def test_labels_never_reach_the_calibration(elbow, fold):
-    recording = fold[1][0]
-    relabelled = replace(recording, flexion_deg=recording.flexion_deg[::-1] / 2)
-    estimates = [score_recording(elbow, each).estimated_deg for each in (recording, relabelled)]
-    assert np.array_equal(*estimates)
-
-
-def test_a_refusal_is_scored_as_a_constant_and_counted(elbow, fold):
-    still = replace(fold[1][0], rows=np.full_like(fold[1][0].rows, 700))
-    summary = summarise([score_recording(elbow, still)])
-    assert summary["error_deg"] == pytest.approx(np.abs(still.flexion_deg[9:] - 75).mean())
-    assert (summary["refused"], summary["empty"], summary["covered"]) == (1, 1, 0)
 
 
 def test_the_seed_decides_the_model(fold):
@@ -150,40 +131,6 @@ def test_the_papers_method_and_its_switches_run(fold):
     assert score_recording(plain, scored[0]).figures()["empty"] == 0
 
 
-def test_evaluate_scores_files_as_a_table_json_and_a_plot(
-    split_model_path, recordings, split, tmp_path
-):
-    files = [recordings / "elbow" / "flexion" / f"{name}.csv" for name in split[1][:2]]
-    outputs = ["--json", tmp_path / "scores.json", "--plot", tmp_path / "plot.png"]
-    result = run("evaluate", "angle", *files, "--model", split_model_path, *outputs)
-    [summary] = json.loads((tmp_path / "scores.json").read_text())["results"].values()
-    assert [each["name"] for each in summary["recordings"]] == split[1][:2]
-    assert f"{summary['error_deg']:.2f}°" in result.stdout
-    assert summary["error_deg"] < 10
-    assert (tmp_path / "plot.png").read_bytes().startswith(b"\x89PNG")
-
-
-def test_evaluate_runs_named_protocols(recordings, tmp_path):
-    (tmp_path / "quick.yaml").write_text(yaml.safe_dump(QUICK.model_dump()))
-    flags = ["--data", recordings, "--recipe", tmp_path / "quick.yaml", "--folds", 1]
-    run("evaluate", "angle", "--protocol", "Displaced,live", *flags, "--json", tmp_path / "s.json")
-    results = json.loads((tmp_path / "s.json").read_text())["results"]
-    assert {name: len(each["recordings"]) for name, each in results.items()} == {
-        "displaced": 6,
-        "live": 3,
-    }
-
-
-def test_no_fold_trains_on_what_it_scores(recordings):
-    for name, protocol in UNTAUGHT.items():
-        apart = "wearer" if name.startswith(("live", "new-wearer", "knee")) else "name"
-        for trained, scored in protocol.folds(recordings):
-            assert trained and scored
-            assert {getattr(each, apart) for each in trained}.isdisjoint(
-                getattr(each, apart) for each in scored
-            )
-
-
 @pytest.mark.parametrize(
     ("angles", "flags", "reason"),
     [
@@ -193,6 +140,8 @@ def test_no_fold_trains_on_what_it_scores(recordings):
         (np.full(200, 120), "--channels a,a", "named twice"),
         (np.full(200, 120), "--label knee", "knee"),
         (np.full(200, 120), "--rate 0", "need a rate"),
+        (np.full(200, 120), "--joint hip", "no joint 'hip'"),
+        (np.full(200, ""), "", "is empty"),
         (np.full(200, 120), "--recipe best", "no angle recipe"),
     ],
 )
@@ -201,29 +150,60 @@ def test_training_refuses_bad_input_with_the_reason(tmp_path, angles, flags, rea
     table.write_text(
         "a,b,angle\n" + "".join(f"{i % 9},{i % 7},{a}\n" for i, a in enumerate(angles))
     )
-    usual = f"--channels a,b --label angle --convention interior --rate 50 {flags}".split()
+    words = f"--channels a,b --label angle --convention interior --rate 50 {flags}".split()
+    latest = dict(zip(words[::2], words[1::2], strict=True))
     with pytest.raises(EdgeAdaptError, match=reason):
-        run("train", "angle", table, *usual, "--out", out)
+        run("train", "angle", table, *chain(*latest.items()), "--out", out)
     assert not out.exists()
 
 
-@pytest.mark.parametrize(
-    ("flags", "reason"),
-    [
-        ("", "either labelled files or --protocol"),
-        ("--protocol best", "takes any of"),
-        ("--protocol live --data /nowhere", "holds no recordings"),
-        ("--protocol live --model mine", "trains its own models"),
-        ("--protocol live --plot scores.txt", "Cannot plot"),
-    ],
-)
-def test_evaluate_refuses_bad_input_with_the_reason(flags, reason):
-    with pytest.raises(EdgeAdaptError, match=reason):
-        run("evaluate", "angle", *flags.split())
+@pytest.mark.parametrize("falling", [["r1"], ["r1", "r6"]])
+def test_a_model_learns_and_keeps_its_channels_signs(fold, falling):
+    rising = train_model(fold.trained, [TWO_CHANNELS], QUICK)
+    model = train_model([each.negated(falling) for each in fold.trained], [TWO_CHANNELS], QUICK)
+    assert rising.header.settings["falling_channels"] == []
+    assert model.header.settings["falling_channels"] == falling
+    worn = fold.scored[0]
+    expected_deg = score_recording(rising, worn).estimated_deg
+    assert np.isfinite(expected_deg).all()
+    np.testing.assert_allclose(
+        score_recording(model, worn.negated(falling)).estimated_deg, expected_deg
+    )
 
 
-def test_labels_in_the_other_convention_are_refused(recordings, tmp_path):
-    flags = ["--channels", "r1,r6", "--label", "angle", "--convention", "flexion", "--rate", 50]
-    table = recordings / "elbow" / "flexion" / "c0_l1.csv"
-    refused = run_cli("train", "angle", table, *flags, "--out", tmp_path / "m", check=False)
-    assert "--convention interior" in refused.stderr
+@pytest.mark.parametrize("falling", [[], TWO_CHANNELS])
+@pytest.mark.parametrize(("right", "wrong"), [("interior", "flexion"), ("flexion", "interior")])
+def test_only_the_right_convention_trains_however_the_readings_go(
+    fold, tmp_path, falling, right, wrong
+):
+    recording, out = fold.trained[0].negated(falling), tmp_path / "model.safetensors"
+    angles = recording.flexion_deg if right == "flexion" else 180 - recording.flexion_deg
+    table = write_table(tmp_path / "worn.csv", recording, "angle", angles)
+    command = ["train", "angle", table, "--channels", "r1,r6", "--label", "angle", "--out", out]
+    with pytest.raises(EdgeAdaptError, match="Give --convention: "):
+        run(*command)
+    with pytest.raises(EdgeAdaptError, match=f"Give --convention {right}"):
+        run(*command, "--convention", wrong)
+    result = run(*command, "--convention", right, *quick_recipe(tmp_path))
+    assert ("Readings fall" in result.stdout) == bool(falling)
+    assert read_model(out).header.settings["trained_range_deg"] == pytest.approx(
+        [recording.flexion_deg.min(), recording.flexion_deg.max()], abs=0.1
+    )
+
+
+def test_a_knee_trains_from_an_export_with_a_reference_in_part_of_it(recordings, tmp_path):
+    worn, out = read_knee(recordings)["g4_curl90_1"], tmp_path / "knee.safetensors"
+    in_part = np.where(np.arange(len(worn.rows)) < 3000, worn.flexion_deg, np.nan)
+    table = write_table(tmp_path / "export.csv", worn, angles=in_part)
+    command = ["train", "angle", table, "--channels", ",".join(KNEE_CHANNELS), "--out", out]
+    with pytest.raises(EdgeAdaptError, match="always flexion"):
+        run(*command, "--convention", "interior")
+    result = run(*command, "--joint", "Knee", *quick_recipe(tmp_path))
+    assert "knee flexion from 1 to 89" in result.stdout
+    assert not result.stderr.strip()
+    assert (read_model(out).header.rate_hz, read_model(out).header.settings["joint"]) == (
+        100,
+        "knee",
+    )
+    with pytest.raises(EdgeAdaptError, match="trained on the knee"):
+        run("evaluate", "angle", table, "--model", out, "--joint", "elbow")
