@@ -11,7 +11,7 @@ sensors:
 
   # - name: imu
   #   preset: witmotion-serial
-  #   serial: /dev/serial/by-id/usb-1a86_USB_Serial-if00-port0
+  #   serial: /dev/ttyUSB0   # Better, the lasting name that `edgeadapt scan` gives.
 
 # Calibrate each new wearing unasked, once it has moved enough.
 auto_calibrate: true

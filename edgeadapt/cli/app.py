@@ -21,6 +21,7 @@ _COMMANDS = {
     "status": "status",
     "scan": "sensors",
     "probe": "sensors",
+    "record": "sensors",
     "doctor": "pi",
     "install-service": "pi",
     "bench": "pi",

@@ -16,7 +16,7 @@ def demo(
         int | None, typer.Option(min=0, max=65535, show_default="8750, or any that is free")
     ] = None,
 ) -> None:
-    """Watch a simulated pad and IMU adapt, in half a minute. Needs no hardware, keeps no data."""
+    """Watch a simulated pad and IMU adapt, in under a minute. Needs no hardware, keeps no data."""
     prepare_for_daemon(logging.WARNING)
     import asyncio
 

@@ -45,9 +45,9 @@ def run_bench() -> tuple[list[CalibrationResult], list[LiveResult]]:
     live_angles = _follow("Angle", angles, adapted, pad)
 
     imu, activities = SimulatedImu(), _estimator("imu")
-    lesson = Request(teach=tuple(ACTIVITIES))
-    shown = _guide(activities, imu, lesson)
-    teach, taught = _calibrate(f"Activity: teach {len(ACTIVITIES)}", activities, shown, lesson)
+    teaching = Request(teach=tuple(ACTIVITIES))
+    shown = _guide(activities, imu, teaching)
+    teach, taught = _calibrate(f"Activity: teach {len(ACTIVITIES)}", activities, shown, teaching)
     live_activities = _follow("Activity", activities, taught, imu)
 
     imu.shift()

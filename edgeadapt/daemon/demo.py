@@ -10,11 +10,11 @@ from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.daemon.simulated_wearer import GLANCE_S
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.kinds import Request
+from edgeadapt.kinds import PHONE, Request
 
 WEARER = "demo"
 ACTIVITIES = ("walk", "sit", "run")
-LESSON_SPEED = 6.0
+TEACHING_SPEED = 6.0
 WATCH_S = 3.7  # Two of the simulated arm's bends.
 SETTLING_S = 10.0  # By then the answer rests on the new activity alone.
 MAX_MEAN_ERROR_DEG = 15.0
@@ -46,22 +46,25 @@ class Demo:
 
     async def _tell_of_the_pad(self) -> None:
         sensor = self.pad.sensor
-        self._say("Pad: just put on, so no angle yet. A few unlabelled bends calibrate it.")
-        await self._calibrate(sensor, Request())
-        self._say(f"Pad: calibrated. {await self._compare_angles()}")
+        self._say("Pad: just put on, so no angle yet. A phone held on the arm measures five bends.")
+        self.pad.holds_phone = True
+        await self._calibrate(sensor, Request(reference=(PHONE,)))
+        self._say(f"Pad: calibrated. {await self._compare_angles('measured')}")
         self._say("Pad: taken off, and put back on turned round the arm.")
         self.pad.body.shift()
         await _until(lambda: sensor.life.wearing is None, "the pad's removal went unnoticed")
         self._say("Pad: the daemon noticed. The angle is null, not a plausible wrong number.")
         await _until(lambda: self.pad.body.truth["flexion_deg"] is not None, "the pad stayed off")
-        self._say("Pad: worn again. Nobody presses anything; the arm just goes on bending.")
+        self._say(
+            "Pad: worn again. No phone and no button this time: the arm just goes on bending."
+        )
         await _until(lambda: sensor.readings.angle()["state"] == "ok", "it did not recalibrate")
-        self._say(f"Pad: recalibrated by itself. {await self._compare_angles()}")
+        self._say(f"Pad: recalibrated by itself. {await self._compare_angles('remembered')}")
 
     async def _tell_of_the_imu(self) -> None:
         imu = self.imu
-        self._say(f"IMU: being taught {', '.join(ACTIVITIES)} (at {LESSON_SPEED:.0f}x speed).")
-        imu.body.speed, imu.routine = LESSON_SPEED, [ACTIVITIES[0]]
+        self._say(f"IMU: being taught {', '.join(ACTIVITIES)} (at {TEACHING_SPEED:.0f}x speed).")
+        imu.body.speed, imu.routine = TEACHING_SPEED, [ACTIVITIES[0]]
         await self._calibrate(imu.sensor, Request(teach=ACTIVITIES))
         for name in ACTIVITIES:
             await self._recognise(name)
@@ -69,14 +72,15 @@ class Demo:
         self._say(f"IMU: taught. It then recognised {', '.join(ACTIVITIES)}, each unprompted.")
 
     async def _calibrate(self, sensor: Sensor, request: Request) -> None:
-        number = (await sensor.calibrate(None, request, WEARER))["id"]
+        references = self._daemon.references_for(sensor, request, WEARER)
+        number = (await sensor.calibrate(None, request, WEARER, references))["id"]
         life = sensor.life
         await _until(lambda: not life.attempt or life.attempt.id != number, "calibrating hung")
         ended = await self._daemon.calibration(number)
         if ended["state"] != "accepted":
             raise _failure(f"calibrating {sensor.name} was {ended['state']}. {ended['verdict']}")
 
-    async def _compare_angles(self) -> str:
+    async def _compare_angles(self, scale_source: str) -> str:
         errors_deg = []
         for _ in range(round(WATCH_S / GLANCE_S)):
             estimate_deg = self.pad.sensor.readings.angle()["flexion_deg"]
@@ -88,7 +92,9 @@ class Demo:
             raise _failure("the calibrated pad gave no angle")
         if (error_deg := fmean(errors_deg)) > MAX_MEAN_ERROR_DEG:
             raise _failure(f"the estimate was {error_deg:.1f}° from the true angle, on average")
-        return f"Mean error against the true angle: {error_deg:.1f}°."
+        if (served := self.pad.sensor.readings.angle()["scale_source"]) != scale_source:
+            raise _failure(f"the scale was {served}, not {scale_source}")
+        return f"The scale is {scale_source}. Mean error against the true angle: {error_deg:.1f}°."
 
     async def _recognise(self, name: str) -> None:
         link, reading = self.imu.body.status, self.imu.sensor.readings.activity

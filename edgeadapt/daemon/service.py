@@ -180,7 +180,9 @@ class Daemon:
             if attempt and attempt.id == calibration_id and attempt.state == "collecting":
                 if attempt.request.reference != (PHONE,):
                     raise EdgeAdaptError(f"Calibration {calibration_id} does not use a phone.")
-                attempt.references[0].add_timed(timed_rows, time.monotonic())
+                simulated = self.simulated_wearers.get(sensor.name)
+                if not (simulated and simulated.holds_phone):
+                    attempt.references[0].add_timed(timed_rows, time.monotonic())
 
     async def calibration(self, calibration_id: int) -> CalibrationStatus:
         for sensor in self.sensors.values():

@@ -71,6 +71,8 @@ def _model_status(sensor: Sensor, kind: Kind) -> ModelStatus:
         "calibration": describe_ended(in_force.record) if in_force else None,
         "can_undo": life.wearing is not None and life.wearing.can_undo(kind),
         "needs_examples": estimator.needs_examples,
-        "teachers": [{"wearer": each, "labels": list(labels[each])} for each in labels],
+        "teachers": [
+            {"wearer": each, "labels": list(filter(None, labels[each]))} for each in labels
+        ],
         "examples_of": serving if serving in labels else None,
     }

@@ -30,6 +30,7 @@ WARM_UP_S = 120.0
 REFERENCE_TAIL_S = 2.0
 """How long to wait, after the last prompt, for a reference's samples that are on their way."""
 LONGEST_CATCH_UP_S = 60.0
+_SPED_UP_BEYOND = 0.25  # A live sensor that is so far off its rate is refused.
 ENDINGS = ("removed", "moved")
 CAME_OFF = "The sensor moved or came off during the calibration. Fasten it and try again."
 ASSESS_EVERY_S = 0.25
@@ -285,9 +286,12 @@ class Attempt:
     def _fresh_examples(self, request: Request) -> Sequence[Example]:
         if self.guide is None:
             return ()
-        zero_s = self.first_time_s
-        motions = [each.motion(zero_s) for each in self.references]
-        shown = Shown(self.rows, np.concatenate(self._times_s) - zero_s, self.guide.spans, motions)
+        zero_s, times_s = self.first_time_s, np.concatenate(self._times_s)
+        # A replay may run fast, but its gyroscope still reads degrees a recorded second.
+        speed = 1 / (np.median(np.diff(times_s)) * self.estimator.signal.rate_hz)
+        speed = speed if abs(speed - 1) > _SPED_UP_BEYOND else 1.0
+        motions = [each.motion(zero_s, speed) for each in self.references]
+        shown = Shown(self.rows, (times_s - zero_s) * speed, self.guide.spans, motions)
         return self.estimator.examples_in(shown, request)
 
     def _calibrate(self, request: Request, examples: Sequence[Example]) -> Calibration:

@@ -114,7 +114,8 @@ class Occurrence:
     """Something that a tracker noticed at a row of the block that it was given.
 
     `details` are served and stored as they are. Those of `channel` are channel, usable and reason.
-    `removed` and `moved` give a reason, and all later estimates are NaN.
+    `removed` and `moved` give a reason, and `ago_s` if it took time to be sure of. All later
+    estimates are NaN.
     """
 
     kind: Literal["repetition", "activity", "channel", "removed", "moved"]

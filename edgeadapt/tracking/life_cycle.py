@@ -327,7 +327,7 @@ class LifeCycle:
             ):
                 # A model judges its own rows, but may be blind to what the other one has seen.
                 self.give_up("refused", CAME_OFF, time_s)
-            self.end_wearing(occurrence.kind, time_s)
+            self.end_wearing(occurrence.kind, time_s - details.get("ago_s", 0.0))
             self.why_ended = details.get("reason", "")
             return
         wearing.note(noticed_by, occurrence)

@@ -6,11 +6,12 @@ from collections import deque
 import numpy as np
 
 from edgeadapt.tracking.estimator import Estimator, Refiner
-from edgeadapt.tracking.samples import Rows, SampleBlock
+from edgeadapt.tracking.samples import Rows, SampleBlock, joined
 
 # A sensor can be put on differently within a longer gap, so rows from before it are dropped.
 MAX_GAP_S = 2.0
 REFINER_LOOKS_EVERY_S = 5.0
+_JOINED_ROWS = 100
 FIRST_RETRY_S = 10.0
 LONGEST_RETRY_S = 300.0
 # Putting a sensor on makes a step that dwarfs its movements, and a short look is soon past that.
@@ -84,6 +85,18 @@ class RowsToRefine(_Buffer):
         super().__init__(refiner.buffer_s, rate_hz)
         self._refiner = refiner
         self._due_s = -math.inf
+        self._unjoined: list[SampleBlock] = []
+
+    def add(self, block: SampleBlock) -> None:
+        """Joins blocks first, as half an hour of one-row blocks would take tens of megabytes."""
+        self._unjoined.append(block)
+        if block.end_seq - self._unjoined[0].first_seq >= _JOINED_ROWS:
+            super().add(joined(self._unjoined))
+            self._unjoined = []
+
+    def clear(self) -> None:
+        super().clear()
+        self._unjoined = []
 
     def maybe_take(self, now_s: float) -> SampleBlock | None:
         if not self._blocks or now_s < self._due_s:

@@ -40,11 +40,11 @@ class ReferenceBuffer:
         self._clock_offset_s = min(self._clock_offset_s, arrival_s - rows[:, 0].max())
         self._add(rows)
 
-    def motion(self, zero_s: float) -> ReferenceMotion:
+    def motion(self, zero_s: float, speed: float) -> ReferenceMotion:
         """In order of time and without repeats, since requests may be overtaken or sent twice."""
         rows = np.concatenate(self._parts)
         times_s, first_rows = np.unique(rows[:, 0], return_index=True)
-        times_s += self._clock_offset_s - zero_s
+        times_s = (times_s + self._clock_offset_s - zero_s) * speed
         return ReferenceMotion(self.name, times_s, rows[first_rows, 1:], self._signal)
 
     def _add(self, rows: Rows) -> None:

@@ -28,14 +28,14 @@ def sped_up(monkeypatch):
 
     monkeypatch.setattr(demo.Demo, "__init__", start_fast)
     monkeypatch.setattr(demo, "WATCH_S", demo.WATCH_S / SPEED)
-    monkeypatch.setattr(demo, "LESSON_SPEED", 4 * SPEED)
+    monkeypatch.setattr(demo, "TEACHING_SPEED", 4 * SPEED)
 
 
 def test_the_story_is_told_on_another_port_when_the_usual_one_is_taken(monkeypatch, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         monkeypatch.setattr(demo_run, "DEFAULT_PORT", taken.getsockname()[1])
         assert asyncio.run(demo_run.run_demo(None, keep=False))
-    story = r"Dashboard: http.*calibrated\..*turned.*null.*recalibrated by itself.*The end"
+    story = r"Dashboard: http.*measured\..*turned.*null.*by itself.*remembered.*The end"
     output = capsys.readouterr().out
     assert re.search(story, output, re.DOTALL)
     assert "recognised walk, sit, run" in output
