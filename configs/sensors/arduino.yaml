@@ -5,5 +5,5 @@ serial:
   baud: 115200
 channels: [acc_x, acc_y, acc_z]   # One for each value on a line.
 rate_hz: 50
-units: g                          # Or m/s^2, which Adafruit's libraries give.
+units: g                          # Or m/s^2, as Adafruit's libraries give. With a gyroscope: g,deg/s.
 models: [imu]

@@ -1,6 +1,6 @@
 # The default elbow pad: six stretch sensors at 50 Hz, as lines of text over Nordic UART.
 #   17,755,713,739,700,722,735
-# The published pad's own protocol is unknown. docs/sensors.md has a sketch that sends this one.
+# The published pad's own protocol is unknown. docs/boards.md has a sketch that sends this one.
 ble:
   device: ElbowPad*   # A name or an address; * stands for anything. The UUIDs default to Nordic UART.
 text:

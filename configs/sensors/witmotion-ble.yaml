@@ -16,7 +16,7 @@ binary:
     - {names: [acc_x, acc_y, acc_z], type: int16, scale: 0.00048828125}      # 16 g in 32,768.
     - {names: [gyro_x, gyro_y, gyro_z], type: int16, scale: 0.06103515625}   # 2,000 degrees/s.
     - {names: [roll, pitch, yaw], type: int16, scale: 0.0054931640625}       # 180 degrees.
-# For the model imu6, or as a reference for angles, add gyro_x, gyro_y and gyro_z.
+# `models: [imu6]` adds gyro_x, gyro_y and gyro_z. Add them too for a reference for angles.
 channels: [acc_x, acc_y, acc_z]
 rate_hz: 50
 rate_remedy: >-

@@ -23,7 +23,10 @@ _NUMBER = re.compile(
 )
 # Colour codes, the time that a logger puts in front, and an NMEA checksum.
 _DECORATION = re.compile(
-    r"\x1b\[[\d;]*m|^\[?\d+:\d\d:\d\d[.,][\d.,]+\]?\s*(?:->|<\w+>)?|(?<![^m])[EWID] \(\d+\) "
+    r"\x1b\[[\d;]*m"
+    r"|^\[?(?:\d{4}-\d\d-\d\d[T ])?\d+:\d\d:\d\d(?:\.\d+(?:,\d+(?=\]))?)?Z?"
+    r"(?:\]|(?=[\s,>]))\s*(?:->|<\w+>)?(?=.)"
+    r"|(?<![^m])[EWID] \(\d+\) "
     r"|\*[0-9A-F]{2}$"
 )
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(\d+)(?![\d,.])")

@@ -1,6 +1,7 @@
 """One entry of the daemon's `sensors:` list."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -14,9 +15,18 @@ from pydantic import (
     model_validator,
 )
 
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.model_file import read_model
 from edgeadapt.formats.settings import Settings, describe_invalid, field_name
 from edgeadapt.names import PlainName
-from edgeadapt.sensors.frames.config import AnyCase, BinaryFrame, Names, TextFrame, places_of
+from edgeadapt.sensors.frames.config import (
+    COUNTER,
+    AnyCase,
+    BinaryFrame,
+    Names,
+    TextFrame,
+    places_of,
+)
 from edgeadapt.sensors.links.config import BleConfig, Command, ReplayConfig, SerialConfig, as_list
 from edgeadapt.sensors.presets import (
     DEFAULT_MODEL,
@@ -73,13 +83,26 @@ class SensorConfig(Settings):
             return validate(given)
         entry = complete_entry(given, (info.context or {}).get("folder", Path()))
         try:
-            return validate(entry)
+            config = validate(entry)
         except ValidationError as error:
             place = error.errors()[0]["loc"]
             if place and entry.get("preset") and place[0] in entry.keys() - map(field_name, given):
                 problem = describe_invalid(error)
                 raise ValueError(f"with the preset {entry['preset']}, {problem}") from None
             raise
+        if {"models", "channels"} & set(map(field_name, given)) == {"models"}:
+            config = config.model_copy(update={"channels": config._channels_for_models()})
+        return config
+
+    def _channels_for_models(self) -> list[str]:
+        """A preset keeps what its own model reads. Another may need more, as `imu6` does."""
+        channels = list(self.channels)
+        for name in self.models if set(self.columns) - {*channels, COUNTER} else ():
+            with suppress(EdgeAdaptError):  # Loading the model says what is wrong with it.
+                wanted = min(read_model(name).header.channel_sets, key=len)
+                if set(wanted) <= set(self.columns):
+                    channels += [each for each in wanted if each not in channels]
+        return channels
 
     @field_validator("channels")
     @classmethod

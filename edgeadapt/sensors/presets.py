@@ -27,7 +27,7 @@ _FOLDER = "configs/sensors"
 _SHORTHANDS = {"ble": "device", "serial": "port", "replay": "file"}
 _SIMULATED = {
     "pad": {"channels": PAD_CHANNELS, "units": "counts"},
-    "imu": {"channels": IMU_CHANNELS, "units": "g", "models": ["imu"]},
+    "imu": {"channels": IMU_CHANNELS, "units": "g,deg/s", "models": ["imu"]},
 }
 
 Values = dict[str, Any]

@@ -51,6 +51,8 @@ def read(lines, columns=COLUMNS, tag=None):
         "IMU 1: %g, %g, %g",
         "$IMU,%g,%g,%g*4F",
         "10:00:00.033 -> %g, %g, %g",
+        "2027-01-04 10:00:00.033,%g,%g,%g",
+        "[10:00:00] %g %g %g",
         "[00:00:01.234,567] <inf> main: x=%g y=%g z=%g",
         "\x1b[0;32mI (1234) imu: %g %g %g\x1b[0m",
         '{"ax": %g, "ay": %g, "az": %g}',

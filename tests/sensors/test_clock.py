@@ -9,9 +9,16 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from edgeadapt.estimators import bind_estimator
+from edgeadapt.formats.model_file import read_model
+from edgeadapt.formats.table import read_table
+from edgeadapt.kinds import Request
 from edgeadapt.sensors.frames import Numbering, Sample
 from edgeadapt.sensors.links.clock import SampleClock
 from edgeadapt.sensors.links.rate import RateCheck
+from edgeadapt.sensors.presets import PAD_CHANNELS
+from edgeadapt.tracking.samples import Signal
+from edgeadapt.tracking.wearing import TimedTracker
 from tests.sensors.running import assert_in_order
 
 COUNTER, MILLIS = Numbering(256), Numbering(2**32, is_clock=True)
@@ -45,8 +52,9 @@ def receive(
     drain=math.inf,
     buffer=math.inf,
     seed=0,
+    rows=None,
 ):
-    """Each sample's value is its true time. The config says 50 Hz.
+    """A sample is its true time, or one of `rows`. The config says 50 Hz.
 
     During `stalls` the board keeps `buffer` samples. A burst carries `drain` times the usual.
     """
@@ -58,7 +66,7 @@ def receive(
             if n in lost or len(queue) >= buffer:
                 got.dropped += 1
             else:
-                queue.append(Sample([n / rate_hz], number, 0))
+                queue.append(Sample([n / rate_hz] if rows is None else rows[n], number, 0))
         if any(start_s < now_s < end_s for start_s, end_s in stalls) or random.random() < 0.1:
             continue
         count = math.ceil(min(len(queue), drain * rate_hz * burst_s))
@@ -114,6 +122,26 @@ def test_a_backlog_after_a_stall_is_no_loss_and_keeps_its_spacing(numbering, dra
         got = receive(numbering, stalls=[(8, 8 + stall_s)], drain=drain, seed=seed)
         assert (got.clock.lost_samples, got.gaps) == (0, [])
         assert_true_velocities(got)
+
+
+@pytest.mark.parametrize("extent", [1, 0.4], ids=["full", "stiff"])
+@pytest.mark.parametrize("buffer", [math.inf, 15])
+def test_a_stall_leaves_a_real_recordings_velocity_right(recordings, extent, buffer):
+    recorded = read_table(recordings / "elbow/flexion/c0_l1.csv", PAD_CHANNELS).values
+    rows = recorded.min(axis=0) + extent * (recorded - recorded.min(axis=0))
+    estimator = bind_estimator(read_model("elbow"), Signal(tuple(PAD_CHANNELS), 50))
+    calibration = estimator.calibrate(rows, Request(), ())
+
+    def velocities(blocks):
+        tracker = TimedTracker(estimator, calibration)
+        return np.concatenate([tracker.estimate(block).values[:, 2] for block in blocks])
+
+    sound = velocities(receive(None, 8, rows=rows).blocks)
+    for start_s in (4.5, 4.9, 5.3, 5.7):
+        stall = {"stalls": [(start_s, start_s + 0.5)], "drain": 2, "buffer": buffer}
+        got = receive(None, 8, rows=rows, **stall)
+        assert got.clock.lost_samples == pytest.approx(got.dropped, abs=bool(got.dropped))
+        assert np.nanmax(np.abs(velocities(got.blocks))) < 1.1 * np.nanmax(np.abs(sound))
 
 
 @pytest.mark.parametrize("drain", [2, math.inf])
@@ -178,6 +206,15 @@ def test_a_repeated_packet_is_a_duplicate_and_not_a_loss(numbering, step, a_pack
         blocks += clock.stamp(packet, first / 50) + clock.stamp(packet, first / 50 + 0.001)
     assert [n for block in blocks for n in block.values[:, 0]] == list(range(600))
     assert (clock.lost_samples, clock.meter.measured_hz) == (0, pytest.approx(50))
+
+
+@pytest.mark.parametrize("before", range(300, 556, 16))
+def test_a_reboot_is_one_gap_of_its_true_length_whatever_the_counter_was(before):
+    clock, blocks = SampleClock(50, COUNTER, 0), []
+    for n in [*range(before), *range(before + 100, before + 150)]:
+        blocks += clock.stamp([Sample([n], n if n < before else n - before - 100, 0)], n / 50)
+    assert [b.gap_s for b in blocks if b.gap_s] == [pytest.approx(2, abs=0.15)]
+    assert blocks[-1].values[-1] > before + 142
 
 
 def test_a_restarted_counter_is_a_short_gap():

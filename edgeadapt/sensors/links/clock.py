@@ -78,7 +78,9 @@ class SampleClock:
         return self._release(self._count_due())
 
     def _hold(self, samples: Sequence[Sample], arrival_s: float) -> None:
-        had_time_s = arrival_s - (self._last_s or arrival_s) + _LONGEST_EARLY_HOLD_S
+        # Until the rate is measured, the sensor may be much faster than was stated.
+        slack_s = _LATE_S if self.meter.measured_hz else _LONGEST_EARLY_HOLD_S
+        had_time_s = arrival_s - (self._last_s or arrival_s) + slack_s
         most, ticks = had_time_s / self.meter.period_s, 0
         for sample in samples:
             if (lost := self._losses.lost_before(sample, most)) is not None:
