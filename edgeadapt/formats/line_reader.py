@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from edgeadapt.formats.lines import Layout, Line, parse_line, undecorated
 
+_HEADING = re.compile(r".*:|[-=*#\[].*[-=*#\]]")
 _WINDOW_LINES = 256
 _CYCLES_TO_CHOOSE = 3
 _RAREST_SHARE = 0.1  # Of the commonest layout. A rarer one is a status message.
@@ -45,6 +46,11 @@ class LineSample(NamedTuple):
     """That of its last line."""
 
 
+class _Section(NamedTuple):
+    heading: str
+    layouts: set[Layout]
+
+
 class LineReader:
     """Turns lines into samples, and holds the first few back until their layouts have recurred.
 
@@ -67,6 +73,7 @@ class LineReader:
         self._counts: Counter[Layout] = Counter()
         self._recurring: set[Layout] = set()
         self._places: list[int] = []
+        self._has_sections = False
         self.reset()
 
     def reset(self) -> None:
@@ -75,6 +82,8 @@ class LineReader:
         self._parts: list[list[float]] = []
         self._spoiled = 0
         self._is_in_step = False
+        self._section: _Section | None = None
+        self._last_section: _Section | None = None
 
     def take(self, text: str, mark: float = 0.0) -> list[LineSample]:
         """The samples that this line completes. `mark` is any number, such as the line's time."""
@@ -89,24 +98,46 @@ class LineReader:
     def _parse(self, text: str) -> Line | None:
         line = parse_line(text)
         if line and not line.values:
-            words = set(map(_plain, line.layout.labels))
-            if words and self._columns and words >= set(self._columns):
-                self._header = line.layout.labels
+            self._note_message(undecorated(text), line.layout.labels)
             return line
-        if self._tag and not (line and line.layout.tag.casefold() == self._tag):
-            return self._after_tag(undecorated(text), line)
+        if line and self._section and not line.layout.tag:
+            line = self._in_section(line)
+        if self._tag:
+            return self._if_tagged(undecorated(text), line)
         if line and line.layout.is_bare and len(self._header) == len(line.values):
             return Line(line.layout._replace(labels=self._header), line.values)
         return line
 
-    def _after_tag(self, text: str, line: Line | None) -> Line | None:
-        if not text.casefold().startswith(self._tag):
-            self.other_tags += [line.layout.tag or line.layout.labels[0]] if line else []
-            return Line(Layout("", (), ()), [])
-        rest = text[len(self._tag) :].lstrip()
-        # A tag that ends inside a label, as ">Acc" does in ">AccX:1", leaves the label whole.
-        is_in_label = not re.search(r"\d", self._tag) and not re.match(r"[-+.]*\d", rest)
-        return line if is_in_label else parse_line(rest)
+    def _note_message(self, text: str, words: tuple[str, ...]) -> None:
+        if words and self._columns and set(map(_plain, words)) >= set(self._columns):
+            self._header = words
+        elif words and _HEADING.fullmatch(text):
+            self._last_section, self._section = self._section, _Section(text, set())
+
+    def _in_section(self, line: Line) -> Line:
+        """Headings are tags once two of them, such as Accel: and Gyro:, lead to the same lines."""
+        section, last = self._section, self._last_section
+        assert section
+        if line.layout in section.layouts:
+            self._section = None  # It was a boot message.
+            return line
+        section.layouts.add(line.layout)
+        if last and last.heading != section.heading and line.layout in last.layouts:
+            self._has_sections = True
+        if not self._has_sections and not self._tag:
+            return line
+        return Line(line.layout._replace(tag=section.heading), line.values)
+
+    def _if_tagged(self, text: str, line: Line | None) -> Line | None:
+        if text.casefold().startswith(self._tag):
+            rest = text[len(self._tag) :].lstrip()
+            # A tag that ends inside a label, as ">Acc" does in ">AccX:1", leaves the label whole.
+            is_in_label = not re.search(r"\d", self._tag) and not re.match(r"[-+.]*\d", rest)
+            return line if is_in_label else parse_line(rest)
+        if line and line.layout.tag.casefold().startswith(self._tag):
+            return line
+        self.other_tags += [line.layout.tag or line.layout.labels[0]] if line else []
+        return Line(Layout("", (), ()), [])
 
     def _note(self, layout: Layout) -> None:
         self._window.append(layout)

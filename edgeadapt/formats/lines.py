@@ -17,7 +17,7 @@ MAX_LINE_CHARS = 2048
 _BARE = re.compile(r"[-+.0-9eE, \t]+")
 _NUMBER = re.compile(
     r"(?<![\w^.])(?<!\w-)"  # Not the end of a word, such as r1, m/s^2 or ch-1.
-    r"(?!(?<=[a-z][ #\[])\d+\]? ?[:=])"  # Nor of a label, such as "Sensor 1:" or "a[1]=".
+    r"(?!(?<=[a-z][ #\[]| #)\d+\]? ?[:=])"  # Nor of a label, such as "Sensor 1:" or "a[1]=".
     r"([-+]?(?:(?:\d++\.?\d*+|\.\d++)(?:e[-+]?\d++)?|(?:nan|inf|ovf)\b(?!\s*[:=])))",
     re.IGNORECASE | re.ASCII,
 )
@@ -30,8 +30,8 @@ _DECORATION = re.compile(
     r"|\*[0-9A-F]{2}$"
 )
 _DECIMAL_COMMA = re.compile(r"(?<![\d,.])(\d+),(\d+)(?![\d,.])")
-_WORD = re.compile(r"(?:[^\W\d_]|[°%])[\w°%^/*·.-]*(?:[ #\[]\d+\]?(?= ?[:=]))?")
-_PUNCTUATION = re.compile(r"""[\s,;:=|/()\[\]{}<>"'$#*@&!~§]*""")
+_WORD = re.compile(r"(?:[^\W\d_]|[°%])[\w°%^/*·.-]*(?:(?: #?|[#\[])\d+\]?(?= ?[:=]))?")
+_PUNCTUATION = re.compile(r"""(?: +- )?(?:[\s,;:=|/()\[\]{}<>"'$#*@&!~§]|->)*""")
 _UNIT = re.compile(
     r"[a-zµμ°]+(?:/[\w^²]+)+|[°%]\w?|deg(?:rees)? ?[cf]?|rad|dps|counts|gauss|"
     r"[kmuµμnpc]?(?:[gvstfnmΩ]|ohms?|pa|hz)",
@@ -94,7 +94,7 @@ def _bare_layout(count: int) -> Layout:
 @lru_cache(maxsize=128)
 def _layout(spans: tuple[str, ...]) -> Layout | None:
     """From the text before each value, and after the last."""
-    if not all(spans[1:-1]) or not all(_PUNCTUATION.fullmatch(_WORD.sub("", s)) for s in spans):
+    if not all(spans[1:-1]) or not all(_PUNCTUATION.fullmatch(_WORD.sub("|", s)) for s in spans):
         return None
     units, headings = [], [spans[0]]
     for place, span in enumerate(spans[1:], start=2):

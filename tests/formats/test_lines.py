@@ -36,6 +36,10 @@ def read(lines, columns=COLUMNS, tag=None):
         "x:%g,y:%g,z:%g",
         "x %g y %g z %g",
         "Label 1:%g\tLabel 2:%g\tAVG5:%g",
+        "Sensor #1: %g, Sensor #2: %g, Sensor #3: %g",
+        "%g - %g - %g",
+        "X -> %g Y -> %g Z -> %g",
+        "Accelerometer:\n X = %g\n Y = %g\n Z = %g\n",
         "a[0]=%g a[1]=%g a[2]=%g",
         "ch-1: %g, ch-2: %g, ch-3: %g",
         "AcX = %g | AcY = %g | AcZ = %g",
@@ -68,9 +72,13 @@ def read(lines, columns=COLUMNS, tag=None):
     ],
 )
 def test_lines_as_boards_print_them(template):
-    boot = ["ets Jan  8 2013,rst cause:2", "MPU6050 found!"]
+    boot = ["ets Jan  8 2013,rst cause:2", "MPU6050 found!", "Readings:"]
     samples, reader = read([*boot, *printed(template)])
     assert (samples, reader.bad_lines) == (ROWS, 0)
+
+
+def test_a_sign_apart_from_its_number_is_damage():
+    assert parse_line("X: - 0.5") is parse_line("- 0.5") is None
 
 
 def test_decimal_commas_and_a_header():
@@ -96,6 +104,8 @@ def test_tags_labels_and_units(text, tag, labels, units):
     ("template", "tags"),
     [
         ("G: 7, 8, 9\nA: %g, %g, %g\nM: 1, 2, 3", ["G:", "A:", "M:"]),
+        ("Gyro:\nX=7\nY=8\nZ=9\nAccel:\nX=%g\nY=%g\nZ=%g", ["Gyro:", "Accel:"]),
+        ("-- Gyro --\na=7 b=8 c=9\n-- Acc --\na=%g b=%g c=%g", ["-- Gyro --", "-- Acc --"]),
         ("$GYR,7,8,9\n$ACC,%g,%g,%g", ["$GYR,", "$ACC,"]),
         ("IMU 2: 7 8 9\nIMU 1: %g %g %g", ["IMU 2:", "IMU 1:"]),
         ("Gyro X: 7, Y: 8, Z: 9\nAccel X: %g, Y: %g, Z: %g", ["Gyro", "Accel"]),
@@ -106,7 +116,7 @@ def test_tags_labels_and_units(text, tag, labels, units):
 def test_lines_with_different_tags_are_never_merged(template, tags):
     for columns in (COLUMNS, [*COLUMNS, "gyro_x", "gyro_y", "gyro_z"], []):
         samples, reader = read(printed(template), columns)
-        assert (samples, [form.tag for form in reader.forms]) == ([], tags)
+        assert (samples, {form.tag for form in reader.forms}) == ([], set(tags))
     samples, reader = read(printed(template), tag=tags[1].lower())
     assert (samples, reader.bad_lines) == (ROWS, 0)
 
