@@ -50,12 +50,12 @@ def test_a_wearer_calibrates_sees_the_arm_move_and_loses_it_with_the_pad(page, t
         stage.shift("pad")
         expect(pad.get_by_text("Taken off")).to_be_visible()
         expect(flexion_of(pad)).to_be_hidden()
-        expect(pad.locator(".arm .pointer")).to_be_hidden()
+        expect(pad.locator(".limb .pointer")).to_be_hidden()
 
 
 def is_drawn_as_served(stage, card, held_deg):
     served_deg = stage.client.angle()["flexion_deg"]
-    turn_deg = float(card.locator(".arm .pointer").get_attribute("transform")[7:-1])
+    turn_deg = float(card.locator(".limb .pointer").get_attribute("transform")[7:-1])
     shown_deg = float(flexion_of(card).inner_text().rstrip("°"))
     is_held = stage.wearers["pad"].body.truth["flexion_deg"] == held_deg
     return is_held and abs(shown_deg - served_deg) < 3 and abs(-turn_deg - served_deg) < 3

@@ -1,6 +1,6 @@
 // uPlot charts that fill their element and follow the colour scheme.
 
-import { TRAIL_S } from "./trail.js";
+import { TRAIL_S } from "./live/trail.js";
 
 const FONT = `12px ${getComputedStyle(document.body).fontFamily}`;
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");
@@ -25,7 +25,7 @@ export function axis(options = {}) {
   };
 }
 
-/** Never tighter than a healthy elbow's range, so that a small range looks small. */
+/** Never tighter than a healthy joint's range, so that a small range looks small. */
 export const FLEXION_SCALE = {
   range: (_, low, high) => [Math.min(-5, low ?? 0), Math.max(160, high ?? 0)],
 };

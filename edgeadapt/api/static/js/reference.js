@@ -2,7 +2,7 @@
 
 import { address, get, hideToken } from "./api.js";
 import { h } from "./dom.js";
-import { capitalised } from "./format.js";
+import { capitalised } from "./wording.js";
 
 hideToken();
 const spec = await get("openapi.json");

@@ -1,9 +1,8 @@
 // Saying who wears a sensor.
 
 import { get, send } from "./api.js";
-import { field, hint, openForm } from "./dialog.js";
+import { field, hint, openForm, reporting, toast } from "./dialogs.js";
 import { button, h, setChildren } from "./dom.js";
-import { reporting, toast } from "./toast.js";
 
 const MAX_SUGGESTIONS = 8;
 

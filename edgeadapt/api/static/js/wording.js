@@ -1,4 +1,4 @@
-// The API's states, in the wearer's words.
+// Numbers, times and the API's states, in words. A value that is not known is a dash.
 
 /** Why there is no value: a heading, and what to do about it. */
 export const NO_VALUE = {
@@ -28,3 +28,45 @@ export const END_REASONS = {
 };
 
 export const OUTCOMES = { accepted: "Accepted", refused: "Refused", cancelled: "Cancelled" };
+
+export const UNKNOWN = "–";
+
+export function quantity(value, unit = "", digits = 0) {
+  if (value == null) return UNKNOWN;
+  const options = { minimumFractionDigits: digits, maximumFractionDigits: digits };
+  const rounded = Number(value.toFixed(digits)) || 0; // Never "-0".
+  return rounded.toLocaleString(undefined, options) + unit;
+}
+
+export const degrees = (value) => quantity(value, "°");
+export const percent = (share) => quantity(share == null ? null : 100 * share, "%");
+export const count = (number, noun) => `${quantity(number)} ${noun}${number === 1 ? "" : "s"}`;
+
+export function megabytes(size) {
+  return size >= 1024 ? quantity(size / 1024, " GB", 1) : quantity(size, " MB", size < 10 ? 1 : 0);
+}
+
+export function duration(seconds) {
+  if (seconds == null) return UNKNOWN;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 1) return `${Math.floor(seconds)} s`;
+  if (minutes < 60) return `${minutes} min`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export function clockTime(time, timeStyle = "short") {
+  return new Date(1000 * time).toLocaleTimeString(undefined, { timeStyle });
+}
+
+export function day(time) {
+  return new Date(1000 * time).toLocaleDateString(undefined, { dateStyle: "full" });
+}
+
+export function capitalised(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** Such as "Left knee". */
+export function jointName({ joint, side }) {
+  return capitalised([side, joint.name].filter(Boolean).join(" "));
+}

@@ -1,10 +1,10 @@
-// Asking how to calibrate, or what to teach.
+// What a sensor's card asks: how to calibrate, what to teach, and a marker's note.
 
-import { send } from "./api.js";
-import { followCalibration } from "./calibration-prompt.js";
-import { field, hint, openForm } from "./dialog.js";
-import { h } from "./dom.js";
-import { wearerField } from "./wearer.js";
+import { send } from "../api.js";
+import { field, hint, openForm, toast } from "../dialogs.js";
+import { h } from "../dom.js";
+import { followCalibration } from "../prompt.js";
+import { wearerField } from "../wearer.js";
 
 const ANGLE_METHODS = {
   plain: {
@@ -15,7 +15,7 @@ const ANGLE_METHODS = {
   },
   range: {
     title: "A measured range",
-    help: "Bend between two angles read from a goniometer. 0° is a straight arm.",
+    help: "Bend between two angles read from a goniometer. 0° is straight.",
     fields: [["Least flexion (°)"], ["Greatest flexion (°)"]],
     request: (degrees) => ({ range_deg: degrees }),
   },
@@ -63,7 +63,7 @@ function ask(sensor, kind, title, fields, requestFrom) {
       const wearer = values.wearer.trim() || null;
       const request = { sensor: sensor.name, kind, wearer, ...requestFrom(values) };
       const start = () => send("POST", "v1/calibrations", request);
-      followCalibration(await start(), start);
+      followCalibration(await start(), sensor.joint, start);
     },
   });
 }
@@ -95,4 +95,20 @@ function angleMethods() {
 
 function angleRequest({ method, degrees0, degrees1 }) {
   return ANGLE_METHODS[method].request([Number(degrees0), Number(degrees1)]);
+}
+
+export function askForMarker(sensor) {
+  const attributes = { name: "note", required: true, autofocus: true, dir: "auto" };
+  openForm({
+    title: "Add a marker",
+    fields: [
+      field("Note", { ...attributes, placeholder: "Such as: exercises begin" }),
+      hint("It is saved with the time at which you add it, and shows in the history and report."),
+    ],
+    submitLabel: "Add",
+    async onSubmit({ note }) {
+      await send("POST", "v1/markers", { sensor, note });
+      toast("The marker is added.");
+    },
+  });
 }

@@ -1,13 +1,20 @@
 // One wearing: its figures, its chart, its activities, and its calibrations and markers.
 
-import { address, get } from "./api.js";
-import { button, fact, h, setChildren } from "./dom.js";
-import { downloadLink, reportLinks } from "./downloads.js";
-import { clockTime, day, degrees, duration, percent, quantity } from "./format.js";
-import { askForWearer } from "./wearer.js";
-import { createWearingChart } from "./wearing-chart.js";
-import { flexionSpan, wearingBadges } from "./wearing-list.js";
-import { END_REASONS, SCALE_SOURCES } from "./wording.js";
+import { address, get } from "../api.js";
+import { button, fact, h, setChildren } from "../dom.js";
+import { askForWearer } from "../wearer.js";
+import {
+  END_REASONS,
+  SCALE_SOURCES,
+  clockTime,
+  day,
+  degrees,
+  duration,
+  percent,
+  quantity,
+} from "../wording.js";
+import { downloadLink, flexionSpan, reportLinks, wearingBadges } from "./list.js";
+import { createWearingChart } from "./plots.js";
 
 export function createWearingPage(id) {
   const back = h("a", { class: "back", href: "#history" }, "All wearings");
@@ -52,7 +59,7 @@ function heading(wearing, onChanged) {
 function figures(wearing) {
   const hasAngles = wearing.flexion_min_deg != null;
   const scale = SCALE_SOURCES[wearing.scale_source];
-  const caveat = `${scale ?? "Scales of several sources"}. Flexion is 0° for a straight arm.`;
+  const caveat = `${scale ?? "Scales of several sources"}. Flexion is 0° when straight.`;
   const facts = [
     hasAngles && [
       fact("Flexion", flexionSpan(wearing)),

@@ -1,18 +1,17 @@
 // A calibration under way: large enough to read across a room, or as a strip in its sensor's card.
 
 import { get, send, sleep } from "./api.js";
-import { createArm } from "./arm.js";
-import { openDialog } from "./dialog.js";
+import { openDialog, reporting } from "./dialogs.js";
 import { button, h, setChildren, setText, svg } from "./dom.js";
-import { reporting } from "./toast.js";
+import { createProtractor } from "./limb.js";
 import { OUTCOMES } from "./wording.js";
 
 const POLL_MS = 200;
 const BUZZ_MS = 150;
 
 /** `startAgain` repeats the request, where this page made it. Closing does not cancel. */
-export async function followCalibration(status, startAgain) {
-  const view = createPromptView(() => cancel(status));
+export async function followCalibration(status, joint, startAgain) {
+  const view = createPromptView(joint, () => cancel(status));
   const dialog = openDialog("Calibration", "prompt", view.element);
   while (dialog.open && !(status.state in OUTCOMES)) {
     view.show(status);
@@ -21,7 +20,7 @@ export async function followCalibration(status, startAgain) {
   }
   const retry = () => {
     dialog.close();
-    reporting(async () => void followCalibration(await startAgain(), startAgain));
+    reporting(async () => void followCalibration(await startAgain(), joint, startAgain));
   };
   const canRetry = startAgain && status.state === "refused";
   setChildren(
@@ -31,11 +30,11 @@ export async function followCalibration(status, startAgain) {
   dialog.querySelector(".primary").focus();
 }
 
-export function createPromptStrip() {
+export function createPromptStrip(joint) {
   let current;
   const [phase, instruction] = [h("small"), h("b", { dir: "auto" })];
   const [text, progress] = [h("p", {}, phase, instruction), h("div", { class: "bar" })];
-  const enlarge = button("Enlarge", () => followCalibration(current));
+  const enlarge = button("Enlarge", () => followCalibration(current, joint));
   const actions = h(
     "div",
     { class: "actions" },
@@ -83,15 +82,15 @@ function describe({ prompt, progress }) {
   return { ...recording, figure: bends, unit: bends === 1 ? "bend" : "bends" };
 }
 
-function createPromptView(onCancel) {
+function createPromptView(joint, onCancel) {
   const heading = h("p", { class: "phase" });
   const instruction = h("h2", { dir: "auto", "aria-live": "assertive", tabindex: -1 });
   const [figure, unit, advice] = [h("b"), h("span"), h("p", { class: "advice" })];
   const circle = () => svg("circle", { r: 46, pathLength: 1 });
   const filled = circle();
   const ring = svg("svg", { viewBox: "-50 -50 100 100" }, circle(), filled);
-  const arm = createArm();
-  const pose = h("div", { class: "pose" }, arm.element);
+  const limb = joint && createProtractor(joint);
+  const pose = h("div", { class: "pose" }, limb?.element);
   const element = h(
     "div",
     {},
@@ -117,7 +116,7 @@ function createPromptView(onCancel) {
     setText(advice, (shown.phase !== "countdown" && status.prompt?.advice) || "");
     filled.style.strokeDasharray = `${shown.share ?? 0.25} 1`;
     pose.hidden = status.kind !== "angle" || status.prompt?.label == null;
-    if (!pose.hidden) arm.pose({ flexionDeg: Number(status.prompt.label) });
+    if (!pose.hidden) limb.pose({ flexionDeg: Number(status.prompt.label) });
   }
 
   return { element, show };

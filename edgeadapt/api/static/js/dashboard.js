@@ -2,9 +2,9 @@
 
 import { UNREACHABLE, hideToken } from "./api.js";
 import { setText } from "./dom.js";
-import { LiveView } from "./live-view.js";
-import { createWearingList } from "./wearing-list.js";
-import { createWearingPage } from "./wearing-page.js";
+import { createWearingList } from "./history/list.js";
+import { createWearingPage } from "./history/wearing.js";
+import { LiveView } from "./live/view.js";
 
 const [live, past, light, offline] = ["live", "history", "connection", "offline"].map((id) =>
   document.getElementById(id),

@@ -1,10 +1,10 @@
 // A wearing's flexion and activities over time. Zooming fetches finer steps, down to one bend.
 
-import { get } from "./api.js";
-import { FLEXION_AXIS, FLEXION_SCALE, axis, colour, createChart, line } from "./chart.js";
-import { button, h } from "./dom.js";
-import { clockTime } from "./format.js";
-import { reporting } from "./toast.js";
+import { get } from "../api.js";
+import { FLEXION_AXIS, FLEXION_SCALE, axis, colour, createChart, line } from "../chart.js";
+import { reporting } from "../dialogs.js";
+import { button, h } from "../dom.js";
+import { clockTime } from "../wording.js";
 
 const POINTS = 600;
 const SHORTEST_SPAN_S = 10;

@@ -1,17 +1,14 @@
 // Everything about one sensor: its link, its wearer, a panel for each model, and what can be done.
 
-import { createActivityPanel } from "./activity-panel.js";
-import { createAnglePanel } from "./angle-panel.js";
-import { send } from "./api.js";
-import { askToCalibrate, askToTeach } from "./calibration-forms.js";
-import { createPromptStrip } from "./calibration-prompt.js";
-import { button, h, setChildren, setText, simulatedBadge } from "./dom.js";
-import { capitalised, duration, quantity } from "./format.js";
-import { askForMarker } from "./marker.js";
-import { createSignalPanel } from "./signal-panel.js";
-import { reporting } from "./toast.js";
+import { send } from "../api.js";
+import { reporting } from "../dialogs.js";
+import { button, h, setChildren, setText, simulatedBadge } from "../dom.js";
+import { createPromptStrip } from "../prompt.js";
+import { askForWearer } from "../wearer.js";
+import { capitalised, duration, jointName, quantity } from "../wording.js";
+import { askForMarker, askToCalibrate, askToTeach } from "./forms.js";
+import { createActivityPanel, createAnglePanel, createSignalPanel } from "./panels.js";
 import { Trail } from "./trail.js";
-import { askForWearer } from "./wearer.js";
 
 const PANELS = { angle: createAnglePanel, activity: createActivityPanel };
 const LOW_BATTERY_PERCENT = 15;
@@ -22,7 +19,7 @@ export class SensorCard {
   #panels;
   #signal;
   #undoButtons = {};
-  #strip = createPromptStrip();
+  #strip;
   #link = h("span", { class: "signal-light" });
   #battery = h("span", { class: "battery" });
   #worn = h("span", { class: "muted" });
@@ -30,7 +27,10 @@ export class SensorCard {
   #problems = h("div", { class: "problems" });
 
   constructor(sensor) {
-    this.#panels = sensor.models.map(({ kind }) => PANELS[kind](this.trails, this.#actions(kind)));
+    this.#strip = createPromptStrip(sensor.joint);
+    this.#panels = sensor.models.map(({ kind }) =>
+      PANELS[kind](this.trails, this.#actions(kind), sensor.joint),
+    );
     this.#signal = createSignalPanel(sensor.channels, this.trails.sample);
     this.element = h(
       "article",
@@ -39,6 +39,7 @@ export class SensorCard {
         "header",
         {},
         h("h2", { dir: "auto" }, sensor.name),
+        sensor.joint && h("span", { class: "badge" }, jointName(sensor)),
         sensor.simulated && simulatedBadge(),
         h("div", { class: "link" }, this.#link, this.#battery, this.#worn),
         this.#wearer,

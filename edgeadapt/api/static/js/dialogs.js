@@ -1,4 +1,4 @@
-// Modal dialogs, which leave the page when they close.
+// Modal dialogs, which leave the page when they close, and the toast at the foot of the screen.
 
 import { button, h } from "./dom.js";
 
@@ -45,4 +45,25 @@ export function field(label, attributes) {
 
 export function hint(text) {
   return h("p", { class: "hint" }, text);
+}
+
+const SHOWN_MS = 6000;
+let toastTimer;
+
+export function toast(text, tone = "") {
+  const element = document.getElementById("toast");
+  element.textContent = text;
+  element.className = tone;
+  clearTimeout(toastTimer);
+  toastTimer = setTimeout(() => element.replaceChildren(), SHOWN_MS);
+}
+
+/** Shows the text that `action` resolves to, if any, or else why it failed. */
+export async function reporting(action) {
+  try {
+    const text = await action();
+    if (text) toast(text);
+  } catch (error) {
+    toast(error.message, "bad");
+  }
 }

@@ -1,10 +1,9 @@
-// Past wearings, by day, for everyone or for one wearer.
+// Past wearings, by day, for everyone or for one wearer, with their reports and exports.
 
-import { address, get } from "./api.js";
-import { button, h, setChildren, simulatedBadge } from "./dom.js";
-import { downloadLink, reportLinks } from "./downloads.js";
-import { clockTime, count, day, degrees, duration } from "./format.js";
-import { reporting } from "./toast.js";
+import { address, get } from "../api.js";
+import { reporting } from "../dialogs.js";
+import { button, h, setChildren, simulatedBadge } from "../dom.js";
+import { clockTime, count, day, degrees, duration } from "../wording.js";
 
 const PAGE_SIZE = 30;
 const BAR_END_DEG = 150;
@@ -83,8 +82,8 @@ function range(wearing) {
   const [from, to] = [wearing.flexion_min_deg, wearing.flexion_max_deg].map(
     (angleDeg) => `${(100 * angleDeg) / BAR_END_DEG}%`,
   );
-  const doubt = wearing.uncertainty_deg == null ? "" : ` ± ${degrees(wearing.uncertainty_deg)}`;
-  const detail = `${doubt} · ${count(wearing.repetitions, "repetition")}`;
+  const margin = wearing.uncertainty_deg == null ? "" : ` ± ${degrees(wearing.uncertainty_deg)}`;
+  const detail = `${margin} · ${count(wearing.repetitions, "repetition")}`;
   return h(
     "div",
     { class: "summary" },
@@ -103,4 +102,18 @@ function activities(wearing) {
     { class: "summary" },
     parts.map((part, index) => [index > 0 && " · ", part]),
   );
+}
+
+/** `scope` holds a wearer or a wearing; with neither, the report covers everything. */
+export function reportLinks(scope) {
+  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
+  const report = (format) => address("v1/report", { ...scope, format, timezone });
+  return [
+    h("a", { class: "button primary", href: report("html"), target: "_blank" }, "Open report"),
+    downloadLink("Report as CSV", report("csv")),
+  ];
+}
+
+export function downloadLink(label, href) {
+  return h("a", { class: "button", href, download: true }, label);
 }
