@@ -1,31 +1,62 @@
-"""Who may ask. This is health data, and any web page can send requests to localhost.
+"""Who may ask for what. This is health data, and any web page can send requests to localhost.
 
-Without a token, only loopback names are answered, which defeats DNS rebinding. With one, every
-request needs it. Either way a page from another origin is refused, unless the config lists it.
+There are three kinds of token. The full one allows everything; the read-only one and a wearer's
+allow only the routes listed here, so a new route is closed to them. With no full token in the
+config, this machine has full access, but only under a loopback name, which defeats DNS rebinding.
+A page from another origin is always refused, unless the config lists it.
 """
 
+import re
 import secrets
-from collections.abc import Collection
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
 from urllib.parse import urlsplit
 
 from starlette.datastructures import MutableHeaders
 from starlette.requests import HTTPConnection
-from starlette.responses import JSONResponse
+from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from edgeadapt.daemon.http_settings import is_loopback
+from edgeadapt.api.routes.pages import problem_response
+from edgeadapt.daemon.http_settings import HttpSettings, is_loopback
 
-TOKEN_COOKIE = "edgeadapt_token"
-_COOKIE_LIFE_S = 90 * 24 * 3600
+Role = Literal["full", "read_only", "wearer"]
+
+# Each is matched against "METHOD /path". Stronger roles come first.
+_ALLOWED: dict[Role, re.Pattern[str]] = {
+    "full": re.compile(r"(?s).*"),
+    "read_only": re.compile(
+        r"GET /(metrics|v1/(angle|activity|stream|ws|status|resources|history))"
+    ),
+    "wearer": re.compile(r"GET /(wear|static/.*)|\w+ /v1/wear(/.*)?"),
+}
+_NOT_ALLOWED: dict[Role, str] = {
+    "read_only": "This token can only read metrics, readings, the status and the history.",
+    "wearer": "This token opens only its wearer's page, /wear.",
+}
 _NEEDS_NO_TOKEN = "/healthz"
+_COOKIES: dict[Role, str] = {"full": "edgeadapt_token", "wearer": "edgeadapt_wearer"}
+_COOKIE_LIFE_S = 90 * 24 * 3600
+
+
+@dataclass(frozen=True, slots=True)
+class Grant:
+    """What a request may do. Routes find it in `scope["auth"]`."""
+
+    role: Role
+    token: str = ""
 
 
 class AccessControl:
-    def __init__(self, app: ASGIApp, token: str | None, allowed_origins: Collection[str]) -> None:
+    def __init__(
+        self, app: ASGIApp, http: HttpSettings, tokens: dict[Role, Callable[[str], bool]]
+    ) -> None:
         self._app = app
-        self._token = token
-        self._allowed_origins = allowed_origins
-        framers = " ".join(["'self'", *allowed_origins])
+        self._tokens = tokens
+        self._trusts_this_machine = "full" not in tokens
+        self._allowed_origins = http.allowed_origins
+        framers = " ".join(["'self'", *http.allowed_origins])
         self._headers = {
             "x-content-type-options": "nosniff",
             "referrer-policy": "same-origin",
@@ -39,62 +70,102 @@ class AccessControl:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         connection = HTTPConnection(scope)
-        if refusal := self._refusal(connection):
-            status, reason = refusal
-            if scope["type"] == "websocket":
-                await send({"type": "websocket.close"})
-                return
-            challenge = {"www-authenticate": "Bearer"} if status == 401 else {}
-            response = JSONResponse({"detail": reason}, status, self._headers | challenge)
-            await response(scope, receive, send)
-            return
+        grant = scope["auth"] = self._grant(connection)
 
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                self._add_headers(connection, MutableHeaders(scope=message))
+                self._add_headers(connection, grant, MutableHeaders(scope=message))
             await send(message)
 
-        await self._app(scope, receive, send_with_headers)
+        refusal = self._refusal(connection, grant)
+        if refusal and scope["type"] == "websocket":
+            await send({"type": "websocket.close"})
+        else:
+            await (refusal or self._app)(scope, receive, send_with_headers)
 
-    def _refusal(self, connection: HTTPConnection) -> tuple[int, str] | None:
-        headers = connection.headers
-        host, origin = headers.get("host", "").lower(), headers.get("origin")
-        if self._token is None and not _names_loopback(host):
-            return 403, "Use localhost or 127.0.0.1. Other names need `http.token` in the config."
-        own_origins = (f"http://{host}", f"https://{host}")
-        if origin is not None and origin.lower() not in (*own_origins, *self._allowed_origins):
-            return 403, "This page's origin is not in `http.allowed_origins` in the config."
-        if self._token and connection.scope["path"] != _NEEDS_NO_TOKEN:
-            scheme, _, bearer = headers.get("authorization", "").partition(" ")
-            offered = (
-                bearer.strip() if scheme.lower() == "bearer" else None,
-                connection.query_params.get("token"),
-                connection.cookies.get(TOKEN_COOKIE),
-            )
-            if not any(map(self._is_token, offered)):
-                return 401, (
-                    "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, add "
-                    "?token=TOKEN to the address, or set EDGEADAPT_TOKEN for the commands."
-                )
+    def _grant(self, connection: HTTPConnection) -> Grant | None:
+        """A token that the request names decides. Otherwise the strongest of the rest does."""
+        scheme, _, bearer = connection.headers.get("authorization", "").partition(" ")
+        named = [
+            bearer.strip() if scheme.lower() == "bearer" else "",
+            connection.query_params.get("token", ""),
+        ]
+        kept = [each for name, each in connection.cookies.items() if name.startswith("edgeadapt_")]
+        is_trusted = self._trusts_this_machine and _is_from_this_machine(connection)
+        return self._strongest(named) or (Grant("full") if is_trusted else self._strongest(kept))
+
+    def _strongest(self, offered: list[str]) -> Grant | None:
+        for role in _ALLOWED:
+            for token in filter(None, offered):
+                if role in self._tokens and self._tokens[role](token):
+                    return Grant(role, token)
         return None
 
-    def _is_token(self, offered: str | None) -> bool:
-        if offered is None or self._token is None:
-            return False
-        return secrets.compare_digest(offered.encode(errors="replace"), self._token.encode())
+    def _refusal(self, connection: HTTPConnection, grant: Grant | None) -> Response | None:
+        headers, path = connection.headers, connection.scope["path"]
+        host, origin = headers.get("host", "").lower(), headers.get("origin")
+        own_origins = (f"http://{host}", f"https://{host}")
+        if origin is not None and origin.lower() not in (*own_origins, *self._allowed_origins):
+            reason = "This page's origin is not in `http.allowed_origins` in the config."
+            return problem_response(connection, 403, reason)
+        if path == _NEEDS_NO_TOKEN:
+            return None
+        if grant is None:
+            return self._ask_for_token(connection)
+        if _ALLOWED[grant.role].fullmatch(f"{connection.scope.get('method', 'GET')} {path}"):
+            return None
+        if grant.role == "wearer" and path == "/":
+            return RedirectResponse(f"wear?{connection.url.query}".rstrip("?"))
+        return problem_response(connection, 403, _NOT_ALLOWED[grant.role])
 
-    def _add_headers(self, connection: HTTPConnection, headers: MutableHeaders) -> None:
+    def _ask_for_token(self, connection: HTTPConnection) -> Response:
+        if _ALLOWED["wearer"].fullmatch(f"GET {connection.scope['path']}"):
+            reason = (
+                "This link does not work, or no longer does. Scan the code that came with your "
+                "sensor again, or ask the person who gave it to you for a new one."
+            )
+            return problem_response(connection, 401, reason)
+        if self._trusts_this_machine:
+            reason = "Use localhost or 127.0.0.1. Other names need `http.token` in the config."
+            return problem_response(connection, 403, reason)
+        reason = (
+            "The token is missing or wrong. Send `Authorization: Bearer TOKEN`, add "
+            "?token=TOKEN to the address, or set EDGEADAPT_TOKEN for the commands."
+        )
+        return problem_response(connection, 401, reason, asks_for_token=True)
+
+    def _add_headers(
+        self, connection: HTTPConnection, grant: Grant | None, headers: MutableHeaders
+    ) -> None:
         for name, value in self._headers.items():
             headers.setdefault(name, value)
         # A phone is given the token once, in the address of a page, and then keeps it.
         is_page = headers.get("content-type", "").startswith("text/html")
-        if is_page and self._is_token(connection.query_params.get("token")):
-            attributes = f"Max-Age={_COOKIE_LIFE_S}; Path=/; HttpOnly; SameSite=Lax"
-            headers.append("set-cookie", f"{TOKEN_COOKIE}={self._token}; {attributes}")
+        is_given = grant is not None and grant.token == connection.query_params.get("token")
+        if grant and is_page and is_given and grant.token and grant.role in _COOKIES:
+            # Plain HTTP may not overwrite a Secure cookie, so each scheme has its own.
+            suffix, secure = ("_tls", "; Secure") if connection.url.is_secure else ("", "")
+            attributes = f"Max-Age={_COOKIE_LIFE_S}; Path=/; HttpOnly; SameSite=Lax{secure}"
+            cookie = f"{_COOKIES[grant.role]}{suffix}={grant.token}; {attributes}"
+            headers.append("set-cookie", cookie)
 
 
-def _names_loopback(host: str) -> bool:
+def configured_tokens(http: HttpSettings) -> dict[Role, Callable[[str], bool]]:
+    """A test for each role whose token the config gives."""
+
+    def equals(token: str) -> Callable[[str], bool]:
+        return lambda given: secrets.compare_digest(given.encode(errors="replace"), token.encode())
+
+    tokens: dict[Role, str | None] = {
+        "full": http.read_token(),
+        "read_only": http.read_token("read_only_token"),
+    }
+    return {role: equals(token) for role, token in tokens.items() if token}
+
+
+def _is_from_this_machine(connection: HTTPConnection) -> bool:
     try:
-        return is_loopback(urlsplit(f"//{host}").hostname or "")
+        name = urlsplit(f"//{connection.headers.get('host', '')}").hostname or ""
     except ValueError:
         return False
+    return bool(connection.client and is_loopback(connection.client.host) and is_loopback(name))

@@ -1,14 +1,17 @@
 """The FastAPI application."""
 
-from fastapi import FastAPI
+from collections.abc import Mapping
+from functools import partial
+
+from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
 from fastapi.requests import HTTPConnection
-from fastapi.responses import JSONResponse
+from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from edgeadapt import __version__
-from edgeadapt.api.access import AccessControl
+from edgeadapt.api.access import AccessControl, configured_tokens
 from edgeadapt.api.routes import calibrations, history, live, pages, resources, streams, study
 from edgeadapt.api.schemas import PROBLEMS
 from edgeadapt.daemon.service import Daemon
@@ -18,7 +21,8 @@ from edgeadapt.formats.settings import describe_problems
 MAX_BODY_BYTES = 16_384
 
 
-def create_app(daemon: Daemon) -> FastAPI:
+def create_app(daemon: Daemon, urls: Mapping[str, str]) -> FastAPI:
+    """`urls` are the listeners' addresses, by scheme."""
     http = daemon.config.http
     app = FastAPI(
         title="edgeadapt",
@@ -31,13 +35,13 @@ def create_app(daemon: Daemon) -> FastAPI:
         # Nothing about a request leaves the machine, whatever the environment says.
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
-    app.state.daemon = daemon
+    app.state.daemon, app.state.urls = daemon, urls
     for routes in (live, calibrations, streams, history, study, resources, pages):
         app.include_router(routes.router, responses=PROBLEMS)
-    app.add_exception_handler(EdgeAdaptError, _explain)
-    app.add_exception_handler(RequestValidationError, _explain)
+    for kind in (EdgeAdaptError, RequestValidationError, HTTPException, Exception):
+        app.add_exception_handler(kind, _explain)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.add_middleware(AccessControl, token=http.read_token(), allowed_origins=http.allowed_origins)
+    app.add_middleware(AccessControl, http=http, tokens=configured_tokens(http))
     if http.allowed_origins:
         app.add_middleware(
             CORSMiddleware,
@@ -48,8 +52,21 @@ def create_app(daemon: Daemon) -> FastAPI:
     return app
 
 
-async def _explain(_: HTTPConnection, error: Exception) -> JSONResponse:
-    if isinstance(error, RequestValidationError):
-        return JSONResponse({"detail": f"{describe_problems(error.errors())}."}, 422)
-    status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Busy) else 422
-    return JSONResponse({"detail": str(error)}, status)
+async def _explain(connection: HTTPConnection, error: Exception) -> Response:
+    respond = partial(pages.problem_response, connection)
+    match error:
+        case RequestValidationError():
+            fields = {
+                str(problem["loc"][1]): describe_problems([{**problem, "loc": ()}])
+                for problem in error.errors()
+                if len(problem["loc"]) > 1 and problem["type"] != "extra_forbidden"
+            }
+            return respond(422, f"{describe_problems(error.errors())}.", fields=fields)
+        case EdgeAdaptError():
+            status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Busy) else 422
+            return respond(status, str(error))
+        case HTTPException():
+            response = respond(error.status_code, f"{error.detail}. /docs lists the routes.")
+            response.headers.update(error.headers or {})
+            return response
+    return respond(500, "This is a bug in edgeadapt. The daemon's log has the details.")
