@@ -10,6 +10,7 @@ import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 from urllib.parse import urlsplit
 
@@ -50,11 +51,16 @@ class Grant:
 
 class AccessControl:
     def __init__(
-        self, app: ASGIApp, http: HttpSettings, tokens: dict[Role, Callable[[str], bool]]
+        self, app: ASGIApp, http: HttpSettings, is_wearers: Callable[[str], object]
     ) -> None:
         self._app = app
-        self._tokens = tokens
-        self._trusts_this_machine = "full" not in tokens
+        full_token = http.read_token()
+        self._is_token_of: dict[Role, Callable[[str], object]] = {
+            "full": partial(_matches, full_token),
+            "read_only": partial(_matches, http.read_token("read_only_token")),
+            "wearer": is_wearers,
+        }
+        self._trusts_this_machine = full_token is None
         self._allowed_origins = http.allowed_origins
         framers = " ".join(["'self'", *http.allowed_origins])
         self._headers = {
@@ -97,7 +103,7 @@ class AccessControl:
     def _strongest(self, offered: list[str]) -> Grant | None:
         for role in _ALLOWED:
             for token in filter(None, offered):
-                if role in self._tokens and self._tokens[role](token):
+                if self._is_token_of[role](token):
                     return Grant(role, token)
         return None
 
@@ -150,17 +156,10 @@ class AccessControl:
             headers.append("set-cookie", cookie)
 
 
-def configured_tokens(http: HttpSettings) -> dict[Role, Callable[[str], bool]]:
-    """A test for each role whose token the config gives."""
-
-    def equals(token: str) -> Callable[[str], bool]:
-        return lambda given: secrets.compare_digest(given.encode(errors="replace"), token.encode())
-
-    tokens: dict[Role, str | None] = {
-        "full": http.read_token(),
-        "read_only": http.read_token("read_only_token"),
-    }
-    return {role: equals(token) for role, token in tokens.items() if token}
+def _matches(token: str | None, offered: str) -> bool:
+    if token is None:
+        return False
+    return secrets.compare_digest(offered.encode(errors="replace"), token.encode())
 
 
 def _is_from_this_machine(connection: HTTPConnection) -> bool:

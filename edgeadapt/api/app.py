@@ -11,9 +11,11 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from edgeadapt import __version__
-from edgeadapt.api.access import AccessControl, configured_tokens
-from edgeadapt.api.routes import calibrations, history, live, pages, resources, streams, study
+from edgeadapt.api.access import AccessControl
+from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY
+from edgeadapt.api.routes import calibrations, history, live, pages, resources, streams, study, wear
 from edgeadapt.api.schemas import PROBLEMS
+from edgeadapt.api.tokens import Pairings
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import Busy, EdgeAdaptError, NotFound
 from edgeadapt.formats.settings import describe_problems
@@ -36,12 +38,14 @@ def create_app(daemon: Daemon, urls: Mapping[str, str]) -> FastAPI:
         telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False},
     )
     app.state.daemon, app.state.urls = daemon, urls
-    for routes in (live, calibrations, streams, history, study, resources, pages):
-        app.include_router(routes.router, responses=PROBLEMS)
+    pairings = app.state.pairings = Pairings(daemon)
+    for routes in (live, calibrations, streams, history, study, wear, resources):
+        app.include_router(routes.router, responses=PROBLEMS, dependencies=[KNOWN_PARAMETERS_ONLY])
+    app.include_router(pages.router)
     for kind in (EdgeAdaptError, RequestValidationError, HTTPException, Exception):
         app.add_exception_handler(kind, _explain)
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=MAX_BODY_BYTES)
-    app.add_middleware(AccessControl, http=http, tokens=configured_tokens(http))
+    app.add_middleware(AccessControl, http=http, is_wearers=pairings.of_token)
     if http.allowed_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -15,7 +15,6 @@ from pydantic import (
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.settings import Settings
-from edgeadapt.formats.text import open_text
 from edgeadapt.messages import DEFAULT_PORT
 
 MIN_TOKEN_CHARS = 16
@@ -77,8 +76,7 @@ class HttpSettings(Settings):
 
     def read_token(self, name: Literal["token", "read_only_token"] = "token") -> str | None:
         if (path := getattr(self, f"{name}_file")) is not None:
-            with open_text(path) as file:
-                token = file.read(1000).strip("\ufeff \t\r\n")
+            token = _first_characters(path).strip()
         elif (secret := getattr(self, name)) is not None:
             token = secret.get_secret_value()
         else:
@@ -93,6 +91,16 @@ class HttpSettings(Settings):
         if name != "token" and token == self.read_token():
             raise EdgeAdaptError(f"http.{name} is the same as http.token. Make another.")
         return token
+
+
+def _first_characters(path: Path) -> str:
+    try:
+        with path.open(encoding="utf-8-sig") as file:
+            return file.read(1000)
+    except OSError as error:
+        raise EdgeAdaptError(f"Cannot read {path}: {error.strerror}. Check the path.") from None
+    except UnicodeError:
+        raise EdgeAdaptError(f"{path} is not UTF-8 text. Save the token as UTF-8.") from None
 
 
 def is_loopback(host: str) -> bool:
