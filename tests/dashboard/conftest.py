@@ -4,9 +4,14 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.dashboard.stage import PI
+
 PATIENCE_MS = 60_000
 PHONE = {"width": 360, "height": 740}
-FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+FLAGS = [
+    *("--disable-gpu", "--disable-quic", "--disable-background-networking", "--no-proxy-server"),
+    f"--host-resolver-rules=MAP {PI} 127.0.0.1",
+]
 
 
 # Not for the session: while Playwright runs, no other test on this thread can call asyncio.run.
@@ -26,7 +31,7 @@ def page(browser):
     faults = []
 
     def check_request(request):
-        if urlsplit(request.url).hostname not in ("127.0.0.1", None):
+        if urlsplit(request.url).hostname not in ("127.0.0.1", PI, None):
             faults.append(request.url)
 
     def check_console(message):
@@ -34,7 +39,8 @@ def page(browser):
             faults.append(message.text)
 
     options = {"locale": "en-GB", "timezone_id": "Asia/Tokyo", "reduced_motion": "reduce"}
-    with browser.new_context(viewport=PHONE, **options) as context:
+    options |= {"viewport": PHONE, "ignore_https_errors": True}
+    with browser.new_context(**options) as context:
         context.set_default_timeout(PATIENCE_MS)
         context.on("weberror", lambda error: faults.append(error.error))
         context.on("request", check_request)

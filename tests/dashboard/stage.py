@@ -1,8 +1,7 @@
 """The real daemon on a thread, with simulated wearers who follow its prompts, sped up."""
 
 import asyncio
-import threading
-from concurrent.futures import Future
+from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -13,6 +12,10 @@ from edgeadapt.daemon.simulated_wearer import SimulatedWearer
 
 PAD = {"name": "pad", "simulated": "pad"}
 IMU = {"name": "imu", "simulated": "imu"}
+TOKEN = "0123456789abcdef"
+HTTPS = {"host": "127.0.0.1", "port": 0}
+PI = "pi.test"
+"""The browser's name for this machine. Unlike localhost, it is a secure page only over HTTPS."""
 # Users' text at its worst: markup, a formula, MQTT's and URLs' own signs, and other scripts.
 AWKWARD = "=<img src=x onerror=alert(1)> #1/左 عرب &x"
 
@@ -31,20 +34,24 @@ class Stage:
     def shift(self, sensor):
         self.loop.call_soon_threadsafe(self.wearers[sensor].body.shift)
 
+    def end_wearing(self, sensor):
+        """As two minutes out of range would."""
+        self.loop.call_soon_threadsafe(self.wearers[sensor].sensor.life.end_wearing, "silence")
+
 
 @contextmanager
 def staged(state_dir, *sensors, **http):
     settings = {"sensors": sensors, "state_dir": state_dir, "auto_calibrate": False}
     config = DaemonConfig.model_validate(settings | {"http": {"port": 0, **http}})
     ready = Future()
-    thread = threading.Thread(target=asyncio.run, args=[_run(config, ready)])
-    thread.start()
-    stage = ready.result(timeout=60)
-    try:
-        yield stage
-    finally:
-        stage.is_over = True
-        thread.join(60)
+    with ThreadPoolExecutor(1) as thread:
+        run = thread.submit(asyncio.run, _run(config, ready))
+        stage = next(as_completed([ready, run], timeout=60)).result()
+        try:
+            yield stage
+        finally:
+            stage.is_over = True
+        run.result()
 
 
 async def _run(config, ready):

@@ -1,5 +1,7 @@
 """What a person does on the page."""
 
+import re
+
 from playwright.sync_api import expect
 
 
@@ -14,7 +16,7 @@ def press(within, label):
 def fill_in(page, submit, **values):
     dialog = page.get_by_role("dialog")
     for label, value in values.items():
-        dialog.get_by_label(label.replace("_", " ")).fill(value)
+        dialog.get_by_label(re.compile(f"^{label.replace('_', ' ')}")).fill(value)
     press(dialog, submit)
 
 
@@ -22,8 +24,16 @@ def prompt_of(page):
     return page.get_by_role("dialog", name="Calibration")
 
 
+def verdict_of(page):
+    return page.get_by_role("dialog", name="Verdict")
+
+
+def flexion_of(card):
+    return card.get_by_role("status", name="Flexion")
+
+
 def see_accepted(page):
-    verdict = prompt_of(page).get_by_role("alert")
+    verdict = verdict_of(page)
     verdict.wait_for()
     assert "Accepted" in verdict.inner_text()
     press(verdict, "Done")

@@ -11,10 +11,9 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-from tests.dashboard.stage import PAD, staged
+from tests.dashboard.stage import PAD, TOKEN, staged
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
-TOKEN = "0123456789abcdef"
 
 
 @pytest.fixture

@@ -1,8 +1,15 @@
 // Requests to the daemon, and its live stream. Addresses are relative, so the pages also work
 // behind a proxy's prefix.
 
+import { withoutCommands } from "./wording.js";
+
 const TIMEOUT_MS = 15_000;
-export const UNREACHABLE = "No answer from the daemon. Check that it is on, and on this network.";
+const STREAM_RATE_HZ = 25;
+// Even a silent sensor gets a reading each second.
+const QUIET_MS = 3000;
+const RETRY_MS = 1000;
+const MAX_LAG_S = 2;
+const CLOCK_DRIFT_S = 0.0002;
 
 /** Parameters that are null or empty are left out. */
 export function address(path, parameters = {}) {
@@ -14,7 +21,7 @@ export function get(path, parameters) {
   return send("GET", address(path, parameters));
 }
 
-/** Rejects with the daemon's own words, and its `status`, where it gave any. */
+/** If the daemon refuses, the error has its `status` and what was wrong with any `fields`. */
 export async function send(method, path, body) {
   const response = await fetch(path, {
     method,
@@ -22,12 +29,23 @@ export async function send(method, path, body) {
     body: body && JSON.stringify(body),
     signal: AbortSignal.timeout(TIMEOUT_MS),
   }).catch(() => {
-    throw new Error(UNREACHABLE);
+    throw new Error(whyUnreachable());
   });
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
-  const reason = answer?.detail ?? `The daemon answered ${response.status}. Its log says why.`;
-  throw Object.assign(new Error(reason), { status: response.status });
+  // A proxy's own refusal has no detail.
+  if (!answer?.detail) throw new Error(whyUnreachable());
+  const reason =
+    response.status === 401
+      ? "This browser's token is no longer accepted. Reload the page."
+      : withoutCommands(answer.detail);
+  throw Object.assign(new Error(reason), { status: response.status, fields: answer.fields });
+}
+
+export function whyUnreachable() {
+  return navigator.onLine
+    ? "No answer from the daemon. Check that it is on, and on this network."
+    : "This device is offline. Check its Wi-Fi.";
 }
 
 /** The server has put the token in a cookie; it must not stay in bookmarks or on screen. */
@@ -41,26 +59,39 @@ export function sleep(milliseconds) {
   return new Promise((resolve) => setTimeout(resolve, milliseconds));
 }
 
-const RATE_HZ = 25;
-// Even a silent sensor gets a reading each second.
-const QUIET_MS = 3000;
-const RETRY_MS = 1000;
-const MAX_LAG_S = 2;
-const CLOCK_DRIFT_S = 0.0002;
+/** Calls `refresh` while the page is in view. Returns a function that calls it early. */
+export function poll(refresh, intervalMs, isWanted = () => true) {
+  let wake;
+  (async () => {
+    do {
+      const woken = new Promise((resolve) => (wake = resolve));
+      if (!document.hidden) await refresh();
+      await Promise.race([woken, sleep(intervalMs())]);
+    } while (isWanted());
+  })();
+  return () => wake();
+}
 
+/**
+ * Messages while the page is in view, and the daemon's clock as seen from here. They come as
+ * server-sent events, because Safari refuses a WebSocket under a self-signed certificate.
+ */
 export class Stream {
-  /** Null until the first attempt has succeeded or failed. */
+  /** Null while it is not yet known. */
   isLive = null;
-  #socket;
+  #url;
+  #source;
   #timer;
   #offsetS = null;
   #onMessage;
   #onChange;
 
-  constructor(onMessage, onChange) {
+  constructor(path, parameters, onMessage, onChange) {
+    this.#url = address(path, { ...parameters, rate_hz: STREAM_RATE_HZ });
     this.#onMessage = onMessage;
     this.#onChange = onChange;
     document.addEventListener("visibilitychange", () => this.#restart(null, 0));
+    addEventListener("offline", () => this.#restart(false, 0));
     this.#open();
   }
 
@@ -71,10 +102,9 @@ export class Stream {
 
   #open() {
     if (document.hidden) return;
-    const url = new URL(address("v1/ws", { rate_hz: RATE_HZ, samples: true }), location);
-    this.#socket = new WebSocket(url.href.replace(/^http/, "ws"));
-    this.#socket.onmessage = ({ data }) => this.#receive(JSON.parse(data));
-    this.#socket.onclose = () => this.#restart(false, RETRY_MS);
+    this.#source = new EventSource(this.#url);
+    this.#source.onmessage = ({ data }) => this.#receive(JSON.parse(data));
+    this.#source.onerror = () => this.#restart(false, RETRY_MS);
     this.#expectMessage();
   }
 
@@ -83,10 +113,10 @@ export class Stream {
     if (message.age_s != null) {
       const offsetS = performance.now() / 1000 - (message.time + message.age_s);
       this.#offsetS = Math.min(offsetS, (this.#offsetS ?? Infinity) + CLOCK_DRIFT_S);
-      // A backlog must not be played as if it were live; a new socket has none.
+      // A backlog must not be played as if it were live; a new connection has none.
       if (offsetS - this.#offsetS > MAX_LAG_S) return this.#restart(null, 0);
     }
-    this.#setLive(true);
+    if (!this.isLive) this.#onChange((this.isLive = true));
     this.#onMessage(message);
   }
 
@@ -96,19 +126,10 @@ export class Stream {
   }
 
   #restart(isLive, delayMs) {
-    if (this.#socket) {
-      this.#socket.onmessage = this.#socket.onclose = null;
-      this.#socket.close();
-    }
+    this.#source?.close();
     this.#offsetS = null;
-    this.#setLive(isLive);
+    this.#onChange((this.isLive = isLive));
     clearTimeout(this.#timer);
     this.#timer = setTimeout(() => this.#open(), delayMs);
-  }
-
-  #setLive(isLive) {
-    if (isLive === this.isLive) return;
-    this.isLive = isLive;
-    this.#onChange(isLive);
   }
 }

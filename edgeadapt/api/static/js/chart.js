@@ -1,6 +1,6 @@
 // uPlot charts that fill their element and follow the colour scheme.
 
-import { TRAIL_S } from "./live/trail.js";
+import { TRAIL_S } from "./trail.js";
 
 const FONT = `12px ${getComputedStyle(document.body).fontFamily}`;
 const darkScheme = matchMedia("(prefers-color-scheme: dark)");

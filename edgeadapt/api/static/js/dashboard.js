@@ -1,6 +1,6 @@
 // The dashboard's entry: the two views, the address that picks one, and the connection's light.
 
-import { UNREACHABLE, hideToken } from "./api.js";
+import { hideToken, whyUnreachable } from "./api.js";
 import { setText } from "./dom.js";
 import { createWearingList } from "./history/list.js";
 import { createWearingPage } from "./history/wearing.js";
@@ -15,10 +15,10 @@ function showConnection(isLive, refusal) {
   setText(light, isLive ? "Connected" : isLive === false ? "Offline" : "Connecting");
   light.dataset.tone = isLive ? "good" : isLive === false ? "bad" : "";
   offline.hidden = isLive !== false;
-  setText(offline, refusal ?? `${UNREACHABLE} This page reconnects by itself.`);
+  setText(offline, refusal ?? `${whyUnreachable()} This page reconnects by itself.`);
 }
 
-/** The addresses are #live, #history, #history?wearer=NAME and #history?wearing=ID. */
+/** The addresses are #live, #history, #history?wearer=NAME&start=DATE&end=DATE and #history?wearing=ID. */
 function route() {
   const [view, query] = location.hash.split("?");
   const isPast = view === "#history";
@@ -26,7 +26,7 @@ function route() {
   for (const link of document.querySelectorAll("nav a")) {
     link.ariaCurrent = (link.hash === "#history") === isPast ? "page" : null;
   }
-  pastPage?.destroy?.();
+  pastPage?.destroy();
   pastPage = isPast ? createPastPage(new URLSearchParams(query)) : null;
   past.replaceChildren(pastPage?.element ?? "");
   scrollTo(0, 0);
@@ -35,10 +35,11 @@ function route() {
 function createPastPage(query) {
   return query.has("wearing")
     ? createWearingPage(Number(query.get("wearing")))
-    : createWearingList(query.get("wearer"));
+    : createWearingList(query);
 }
 
 hideToken();
+history.scrollRestoration = "manual";
 addEventListener("hashchange", route);
 route();
 new LiveView(live, showConnection);

@@ -13,6 +13,16 @@ export function setChildren(element, ...children) {
   element.replaceChildren(...children.flat(Infinity).filter((child) => isGiven(child)));
 }
 
+const drawnFrom = new WeakMap();
+
+/** Calls `build` only if `facts` have changed, so that a button is not replaced under a finger. */
+export function redraw(element, facts, build) {
+  const key = JSON.stringify(facts ?? null);
+  if (drawnFrom.get(element) === key) return;
+  drawnFrom.set(element, key);
+  setChildren(element, build());
+}
+
 /** Leaves equal text alone, so that a selection survives and a screen reader stays quiet. */
 export function setText(element, text) {
   if (element.textContent !== text) element.textContent = text;
@@ -20,6 +30,12 @@ export function setText(element, text) {
 
 export function button(label, onclick, style = "") {
   return h("button", { type: "button", class: `button ${style}`, onclick }, label);
+}
+
+/** A line of text with buttons beside it. `tone` is "", "ask" or "bad". */
+export function notice(tone, text, ...buttons) {
+  const actions = buttons.length > 0 && h("div", { class: "actions" }, buttons);
+  return h("div", { class: `notice ${tone}` }, h("p", {}, text), actions);
 }
 
 /** A label with its value, for a `dl` of class "facts". */

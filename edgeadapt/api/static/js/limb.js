@@ -9,7 +9,7 @@ const DIAL_RADIUS = 196;
 const DIAL_END_DEG = 150;
 const UPPER_SLEEVE = "M0-26L-44-31Q-49-31-49-26V28Q-49 33-44 33L0 27Z";
 const LOWER_SLEEVE = "M0-27L44-31Q49-31 49-26V21Q49 26 44 26L0 27A27 27 0 0 1 0-27Z";
-/** By the joint's `limb`. `front` is the sign of y on the face where a phone is laid. */
+/** By the joint's `limb`. `support` is a wall or a chair; `front` is the sign of y where a phone lies. */
 const SHAPES = {
   arm: {
     upper: `M0-24C-20-24-34-24-48-28C-70-38-96-43-120-41C-150-38-186-45-214-44V36
@@ -18,6 +18,7 @@ const SHAPES = {
       C141-29 149-31 154-28C156-27 157-25 157-24C164-25 169-21 170-15C173-10 173 2 170 8
       C167 15 158 17 146 16C135 15 130 12 121 12C98 13 62 23 32 25H0A24.5 24.5 0 0 1 0-24Z`,
     creases: "M157-24C156-17 150-13 143-13M170-14L159-13M172-5L160-5M171 4L160 3",
+    support: "M-205 52H-10",
     front: -1,
   },
   leg: {
@@ -26,6 +27,7 @@ const SHAPES = {
       C175 20 178 38 177 54C176 62 167 63 164 56C160 41 156 24 143 14C110 14 60 22 30 25H0
       A25 25 0 0 1 0-25Z`,
     creases: "M151-2A4 4 0 1 0 155 2",
+    support: "M-200 90V-62M-200-60L-62-46M-190-62V-200M-76-50V-200",
     front: 1,
   },
 };
@@ -70,6 +72,76 @@ export function createProtractor(joint) {
   return { element, pose };
 }
 
+/** For each prompt's `cue`: the flexion to draw, where a phone lies, and whether the limb moves. */
+const CUES = {
+  start: { flexionDeg: 0 },
+  bend: { flexionDeg: 55, moves: true },
+  reference_upper: { flexionDeg: 55, phoneOn: "upper" },
+  reference_lower: { flexionDeg: 55, phoneOn: "lower" },
+  reference_bend: { flexionDeg: 55, phoneOn: "lower", moves: true },
+};
+
+/** What a prompt asks for, in the posture that the joint is measured in; null if it has no cue. */
+export function cuePicture(joint, { cue, label }, hasPhone) {
+  if (cue === "pose") {
+    const protractor = createProtractor(joint);
+    protractor.pose({ flexionDeg: Number(label) });
+    return protractor.element;
+  }
+  if (!(cue in CUES)) return null;
+  const { flexionDeg, phoneOn, moves } = CUES[cue];
+  const limb = createLimb(joint);
+  if (hasPhone && phoneOn) limb[phoneOn].append(phone(phoneOn, limb.shape.front));
+  limb.lower.style.rotate = `${-flexionDeg}deg`;
+  limb.lower.classList.toggle("swinging", Boolean(moves));
+  const posture = new DOMMatrix()
+    .rotate(joint.drawn_upper_deg)
+    .scale(1, joint.drawn_clockwise ? -1 : 1);
+  const corners = [new DOMPoint(-214, -214), new DOMPoint(214, 110)];
+  const { x, y, width, height } = new DOMQuad(
+    ...[0, 1, 0, 1].map((index) => posture.transformPoint(corners[index])),
+  ).getBounds();
+  const picture = limb.framed(
+    `${x} ${y} ${width} ${height}`,
+    svg(
+      "g",
+      { transform: String(posture) },
+      svg("path", { class: "support", d: limb.shape.support }),
+      moves && swingArrow(),
+      [limb.upper, limb.lower],
+    ),
+  );
+  picture.dataset.cue = cue;
+  return picture;
+}
+
+/** On its back, with an arrow on its screen that points to its top, down the limb. */
+function phone(segment, front) {
+  const [x, y, slopeDeg] = segment === "upper" ? [-108, 46, -5] : [90, 28, -8];
+  return svg(
+    "g",
+    { class: "phone", transform: `scale(1 ${front}) translate(${x} ${y}) rotate(${slopeDeg})` },
+    svg("rect", { x: -43, y: -20, width: 86, height: 40, rx: 9 }),
+    svg("circle", { cx: 33, r: 2.5 }),
+    svg("path", { d: "M-26 0H19M10-9L19 0L10 9" }),
+  );
+}
+
+function swingArrow() {
+  const head = (angleDeg, way) =>
+    svg("path", {
+      transform: `rotate(${-angleDeg}) translate(${DIAL_RADIUS}) scale(1 ${way})`,
+      d: "M-11-13L0 0L11-13",
+    });
+  return svg(
+    "g",
+    { class: "arrow" },
+    svg("path", { d: `M${arc(12, 98)}` }),
+    head(12, 1),
+    head(98, -1),
+  );
+}
+
 function createLimb(joint) {
   const id = `limb-${drawingCount++}`;
   const shape = SHAPES[joint.limb] ?? SHAPES.arm;
@@ -96,7 +168,7 @@ function createLimb(joint) {
       fadeTowardsBody(`${id}-fade`),
       children,
     ]);
-  return { upper, lower, front: shape.front, framed };
+  return { upper, lower, shape, framed };
 }
 
 function point(angleDeg, radius = DIAL_RADIUS) {

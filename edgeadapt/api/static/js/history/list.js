@@ -1,51 +1,140 @@
 // Past wearings, by day, for everyone or for one wearer, with their reports and exports.
 
 import { address, get } from "../api.js";
-import { reporting } from "../dialogs.js";
-import { button, h, setChildren, simulatedBadge } from "../dom.js";
-import { clockTime, count, day, degrees, duration } from "../wording.js";
+import { field } from "../dialogs.js";
+import { button, h, notice, redraw, setChildren, simulatedBadge } from "../dom.js";
+import { askForPlan, whoseNotice } from "../wearer.js";
+import {
+  capitalised,
+  chooseTimeZone,
+  clockTime,
+  count,
+  day,
+  degrees,
+  duration,
+  timeZone,
+} from "../wording.js";
 
 const PAGE_SIZE = 30;
 const BAR_END_DEG = 150;
+const RELOAD_MS = 2000;
 
-export function createWearingList(wearer) {
-  const days = h("div", { class: "days" });
-  const older = button("Show older", () => reporting(loadMore));
+/** The list as it was last left, so that coming back to it finds the same place. */
+export const lastList = { hash: "#history", rowCount: PAGE_SIZE, scrollY: 0 };
+
+export function createWearingList(query) {
+  const wearer = query.get("wearer");
+  if (location.hash !== lastList.hash) {
+    Object.assign(lastList, { hash: location.hash, rowCount: PAGE_SIZE, scrollY: 0 });
+  }
   const filter = h("select", { "aria-label": "Wearer" });
-  const everything = downloadLink(
-    "Export all their data",
-    address("v1/wearers/export", { wearer }),
+  const plan = wearer && button("Plan", () => askForPlan(wearer));
+  const heading = h("header", { class: "page-heading" }, h("h1", {}, "Wearings"), filter, plan);
+  const days = h("div", { class: "days" });
+  const older = button("Show older", () => loader.run(() => loadUpTo(wearings.length + PAGE_SIZE)));
+  const loader = createLoader();
+  const reload = () => loader.run(() => loadUpTo(lastList.rowCount, []));
+  const element = h(
+    "div",
+    { class: "wearing-list" },
+    [heading, reportCard(query, reload)],
+    [days, loader.element, older],
   );
-  const actions = h("div", { class: "actions" }, reportLinks({ wearer }), wearer && everything);
-  const heading = h("header", { class: "page-heading" }, h("h1", {}, "Wearings"), filter, actions);
   let wearings = [];
 
-  async function loadMore() {
-    older.hidden = true;
-    const before = wearings.at(-1)?.id;
-    const page = await get("v1/wearings", { wearer, limit: PAGE_SIZE, before });
-    wearings = [...wearings, ...page];
-    older.hidden = page.length < PAGE_SIZE;
+  async function loadUpTo(rowCount, found = wearings) {
+    let hasMore = true;
+    while (hasMore && found.length < rowCount) {
+      const page = await get("v1/wearings", { wearer, limit: PAGE_SIZE, before: found.at(-1)?.id });
+      [found, hasMore] = [[...found, ...page], page.length === PAGE_SIZE];
+    }
+    [wearings, lastList.rowCount, older.hidden] = [found, rowCount, !hasMore];
     const none = h("p", { class: "card muted" }, "No wearings yet. A calibration starts one.");
-    setChildren(days, wearings.length ? byDay(wearings) : none);
+    setChildren(days, wearings.length ? byDay(wearings, reload) : none);
   }
 
-  async function loadWearers() {
-    const names = (await get("v1/wearers")).map((each) => each.wearer);
-    const options = names.map((name) =>
+  older.hidden = true;
+  filter.onchange = () => {
+    location.hash = address("#history", { ...Object.fromEntries(query), wearer: filter.value });
+  };
+  loader.run(async () => {
+    const [wearers] = await Promise.all([get("v1/wearers"), loadUpTo(lastList.rowCount)]);
+    const options = wearers.map(({ wearer: name }) =>
       h("option", { value: name, selected: name === wearer }, name),
     );
     setChildren(filter, h("option", { value: "" }, "All wearers"), options);
-  }
-
-  filter.onchange = () => (location.hash = address("#history", { wearer: filter.value }));
-  reporting(loadMore);
-  reporting(loadWearers);
-  return { element: h("div", { class: "wearing-list" }, heading, days, older) };
+    if (element.isConnected) scrollTo(0, lastList.scrollY);
+  });
+  return { element, destroy: () => (lastList.scrollY = scrollY) };
 }
 
-export function wearingBadges({ simulated, open, clock }) {
+/** Its element says why a load failed. One that got no answer is tried again while it is on show. */
+export function createLoader() {
+  const element = h("div", { role: "alert", class: "load-problem" });
+  let timer;
+
+  async function run(load) {
+    clearTimeout(timer);
+    try {
+      await load();
+      redraw(element, null, () => null);
+    } catch (error) {
+      const again = button("Try again", () => run(load));
+      redraw(element, error.message, () => notice("bad", error.message, again));
+      if (!error.status) timer = setTimeout(() => element.isConnected && run(load), RELOAD_MS);
+    }
+  }
+
+  return { element, run };
+}
+
+function reportCard(query, onZoneChosen) {
+  const wearer = query.get("wearer");
+  const date = (label, name) => field(label, { name, type: "date", value: query.get(name) });
+  const zones = [...new Set([timeZone(), "UTC", ...Intl.supportedValuesOf("timeZone")])];
+  const options = zones.map((value) => h("option", { value }, value.replaceAll("_", " ")));
+  const actions = h("div", { class: "actions" });
+  const fields = [date("Report from", "start"), date("Report to", "end")];
+  const zone = field("Time zone", { name: "timezone" }, options);
+  const form = h("form", { class: "card report", "aria-label": "Report" }, fields, zone, actions);
+
+  function showLinks() {
+    const { start, end } = Object.fromEntries(new FormData(form));
+    const archive = wearer && outLink("Export all their data", "v1/wearers/export", { wearer });
+    setChildren(actions, reportLinks({ wearer, start, end }), archive);
+    return { wearer, start, end };
+  }
+
+  form.onchange = ({ target }) => {
+    if (target === zone.control) {
+      chooseTimeZone(target.value);
+      onZoneChosen();
+    }
+    const chosen = showLinks();
+    for (const name of ["start", "end"]) query.set(name, chosen[name]);
+    history.replaceState(null, "", (lastList.hash = address("#history", chosen)));
+  };
+  showLinks();
+  return form;
+}
+
+/** `scope` holds a wearer or a wearing, and perhaps dates. With none, it is of everything. */
+export function reportLinks(scope) {
   return [
+    outLink("Open report", "v1/report", scope, "primary"),
+    outLink("Report as CSV", "v1/report", { ...scope, format: "csv" }),
+  ];
+}
+
+/** In a new tab, not as a `download`, so that a refusal shows its reason. The daemon names files. */
+export function outLink(label, path, parameters, style = "") {
+  const href = address(path, { ...parameters, timezone: timeZone() });
+  return h("a", { class: `button ${style}`, href, target: "_blank" }, label);
+}
+
+export function wearingBadges({ simulated, open, clock, joint, side }) {
+  return [
+    side && joint && h("span", { class: "badge" }, capitalised(`${side} ${joint}`)),
     simulated && simulatedBadge(),
     open && h("span", { class: "badge open" }, "Being worn"),
     clock === "unset" && h("span", { class: "badge warn" }, "Clock was not set"),
@@ -53,15 +142,21 @@ export function wearingBadges({ simulated, open, clock }) {
   ];
 }
 
-export function flexionSpan({ flexion_min_deg, flexion_max_deg }) {
+function flexionSpan({ flexion_min_deg, flexion_max_deg }) {
   return `${degrees(flexion_min_deg)} to ${degrees(flexion_max_deg)}`;
 }
 
-function byDay(wearings) {
+export function askIfUnassigned(wearing, onSaved) {
+  const { wearer, likely_wearer } = wearing;
+  if (wearer || !likely_wearer) return null;
+  return whoseNotice("Whose time is this?", wearing, [likely_wearer], onSaved);
+}
+
+function byDay(wearings, onChanged) {
   const rows = new Map();
   for (const wearing of wearings) {
     const date = day(wearing.start);
-    rows.set(date, [...(rows.get(date) ?? []), row(wearing)]);
+    rows.set(date, [...(rows.get(date) ?? []), row(wearing), askIfUnassigned(wearing, onChanged)]);
   }
   return [...rows].map(([date, links]) => [h("h2", {}, date), h("div", { class: "card" }, links)]);
 }
@@ -82,12 +177,12 @@ function range(wearing) {
   const [from, to] = [wearing.flexion_min_deg, wearing.flexion_max_deg].map(
     (angleDeg) => `${(100 * angleDeg) / BAR_END_DEG}%`,
   );
-  const margin = wearing.uncertainty_deg == null ? "" : ` ± ${degrees(wearing.uncertainty_deg)}`;
-  const detail = `${margin} · ${count(wearing.repetitions, "repetition")}`;
+  const source = wearing.scale_source === "inferred" ? "guessed" : wearing.scale_source;
+  const details = [source, count(wearing.repetitions, "repetition")].filter(Boolean);
   return h(
     "div",
     { class: "summary" },
-    h("span", {}, h("b", {}, flexionSpan(wearing)), h("small", {}, detail)),
+    h("span", {}, h("b", {}, flexionSpan(wearing)), " ", h("small", {}, details.join(" · "))),
     h("div", { class: "bar", style: `--from: ${from}; --to: ${to}` }),
   );
 }
@@ -97,23 +192,6 @@ function activities(wearing) {
     .sort((a, b) => b[1] - a[1])
     .slice(0, 3);
   const parts = longest.map(([name, seconds]) => [h("bdi", {}, name), ` ${duration(seconds)}`]);
-  return h(
-    "small",
-    { class: "summary" },
-    parts.map((part, index) => [index > 0 && " · ", part]),
-  );
-}
-
-/** `scope` holds a wearer or a wearing; with neither, the report covers everything. */
-export function reportLinks(scope) {
-  const timezone = Intl.DateTimeFormat().resolvedOptions().timeZone;
-  const report = (format) => address("v1/report", { ...scope, format, timezone });
-  return [
-    h("a", { class: "button primary", href: report("html"), target: "_blank" }, "Open report"),
-    downloadLink("Report as CSV", report("csv")),
-  ];
-}
-
-export function downloadLink(label, href) {
-  return h("a", { class: "button", href, download: true }, label);
+  const listed = parts.map((part, index) => [index > 0 && " · ", part]);
+  return h("small", { class: "summary" }, listed.length ? listed : "No bends or activities");
 }

@@ -3,8 +3,18 @@
 import { FLEXION_AXIS, FLEXION_SCALE, colour, createLiveChart, line } from "../chart.js";
 import { h, liveFacts, setChildren, setText, svg } from "../dom.js";
 import { createProtractor } from "../limb.js";
-import { NO_VALUE, SCALE_SOURCES, degrees, percent, quantity } from "../wording.js";
-import { TRAIL_S } from "./trail.js";
+import { TRAIL_S } from "../trail.js";
+import {
+  NO_VALUE,
+  SCALE_SOURCES,
+  capitalised,
+  count,
+  degrees,
+  percent,
+  quantity,
+  targetWords,
+  withoutCommands,
+} from "../wording.js";
 
 export function createAnglePanel(trails, actions, joint) {
   const limb = createProtractor(joint);
@@ -17,6 +27,7 @@ export function createAnglePanel(trails, actions, joint) {
     "Last range": (reading) => degrees(reading?.last_range_deg),
     "Last took": (reading) => quantity(reading?.last_duration_s, " s", 1),
   });
+  const today = h("small", { hidden: true });
   const plot = h("div", { class: "chart", role: "img", "aria-label": "Flexion, lately" });
   const chart = createFlexionChart(plot);
   const value = h("div", { class: "value" }, flexion, h("div", {}, margin, scale));
@@ -35,8 +46,30 @@ export function createAnglePanel(trails, actions, joint) {
       limb.element,
     ),
     actions,
-    h("div", { class: "lately" }, h("p", { class: "keys" }, keys), plot, repetitions.element),
+    h(
+      "div",
+      { class: "lately" },
+      h("p", { class: "keys" }, keys),
+      plot,
+      repetitions.element,
+      today,
+    ),
   );
+  let targetDeg = null;
+
+  function showModel(model, sensor) {
+    const { exercise } = sensor;
+    noValue.showModel(model, sensor);
+    targetDeg = exercise && [exercise.plan.low_deg, exercise.plan.high_deg];
+    today.hidden = !exercise;
+    if (!exercise) return;
+    const { plan, sets_done, done_in_set } = exercise;
+    const sets = `${sets_done} of ${count(plan.sets_per_day, "set")} today`;
+    setText(
+      today,
+      `Plan: ${targetWords(plan)}. ${sets}, and ${done_in_set} of ${plan.repetitions}.`,
+    );
+  }
 
   function draw(now) {
     const { angle, truth } = trails;
@@ -46,8 +79,8 @@ export function createAnglePanel(trails, actions, joint) {
     const [flexionDeg, uncertaintyDeg] = [current("flexion_deg"), current("uncertainty_deg")];
     const trueDeg = truth.at(now, "flexion_deg");
     element.dataset.state = state;
-    limb.pose({ flexionDeg, uncertaintyDeg, trueDeg });
-    noValue.show(state);
+    limb.pose({ flexionDeg, uncertaintyDeg, trueDeg, targetDeg });
+    noValue.show(state, reading);
     value.hidden = state !== "ok";
     setText(flexion, degrees(flexionDeg));
     setText(margin, `Flexion, ± ${degrees(uncertaintyDeg)}`);
@@ -58,7 +91,7 @@ export function createAnglePanel(trails, actions, joint) {
     chart.setData(traces(angle.points, truth, now));
   }
 
-  return { element, draw, destroy: () => chart.destroy() };
+  return { element, draw, showModel, destroy: () => chart.destroy() };
 }
 
 function createFlexionChart(element) {
@@ -104,7 +137,8 @@ export function createActivityPanel(trails, actions) {
   );
   let lanes = [];
 
-  function showModel(model) {
+  function showModel(model, sensor) {
+    noValue.showModel(model, sensor);
     const names = [...(model.calibration?.classes ?? []), "unknown"];
     if (names.join("\n") === lanes.map((lane) => lane.name).join("\n")) return;
     lanes = names.map(createLane);
@@ -118,7 +152,7 @@ export function createActivityPanel(trails, actions) {
     const reading = trails.activity.latest;
     const state = trails.activity.stateAt(now);
     element.dataset.state = state;
-    noValue.show(state);
+    noValue.show(state, reading);
     value.hidden = state !== "ok";
     setText(name, reading?.activity ?? "");
     setText(confidence, `${percent(reading?.confidence)} confidence`);
@@ -167,7 +201,8 @@ export function createSignalPanel(channels, trail) {
     h("bdi", { class: "key", style: `--key: var(--${colourOf(index)})` }, name),
   );
   const counters = liveFacts({
-    "Sample rate": (link) => quantity(link.measured_rate_hz, " Hz", 1),
+    "Sample rate": (link) =>
+      quantity(link.state === "streaming" ? link.measured_rate_hz : null, " Hz", 1),
     "Lost samples": (link) => quantity(link.lost_samples),
     "Bad frames": (link) => quantity(link.bad_frames),
     Reconnects: (link) => quantity(link.reconnects),
@@ -197,12 +232,21 @@ function createNoValue() {
   const [heading, advice] = [h("strong"), h("span")];
   const element = h("p", { class: "no-value", role: "status" }, heading, advice);
 
-  function show(state) {
-    const [reason, remedy] = NO_VALUE[state] ?? ["", ""];
-    element.hidden = state === "ok";
-    setText(heading, reason);
-    setText(advice, remedy);
+  let untaught = "not_taught";
+
+  function showModel({ kind, teachers }, { wearer }) {
+    const needsName = !wearer && teachers.some((each) => each.wearer);
+    untaught = needsName ? "whose" : kind === "angle" ? "not_measured" : "not_taught";
   }
 
-  return { element, show };
+  function show(state, reading) {
+    const isUntaught = state === "not_taught";
+    const [title, remedy] = NO_VALUE[isUntaught ? untaught : state] ?? ["", ""];
+    const reason = !isUntaught && state === reading?.state && reading.reason;
+    element.hidden = state === "ok";
+    setText(heading, title);
+    setText(advice, reason ? capitalised(withoutCommands(reason)) : remedy);
+  }
+
+  return { element, show, showModel };
 }

@@ -1,40 +1,54 @@
 // The live view: a card for each sensor, fed by the stream and by polling the status, and beside
 // them the device's state and the latest events.
 
-import { Stream, get, sleep } from "../api.js";
-import { h, liveFacts, setChildren, setText } from "../dom.js";
-import { END_REASONS, OUTCOMES, clockTime, duration, megabytes, quantity } from "../wording.js";
+import { Stream, address, get, poll } from "../api.js";
+import { toast } from "../dialogs.js";
+import { h, liveFacts, notice, redraw, setText } from "../dom.js";
+import { animate } from "../trail.js";
+import { whoseNotice } from "../wearer.js";
+import {
+  END_REASONS,
+  OUTCOMES,
+  clockTime,
+  duration,
+  megabytes,
+  quantity,
+  shortDay,
+} from "../wording.js";
 import { SensorCard } from "./sensor-card.js";
 
 const POLL_MS = 1000;
 const PROMPT_POLL_MS = 300;
-// Readings come in bursts. Drawing this far behind leaves one on each side to glide between.
-const PLAYOUT_DELAY_S = 0.12;
-const FRAME_MS = matchMedia("(prefers-reduced-motion: reduce)").matches ? 200 : 25;
+const FEW_DAYS_LEFT = 7;
 
 export class LiveView {
-  #element;
   #onConnection;
   #stream;
+  #status;
   #cards = new Map();
-  #layout;
   #sensorList = h("div", { class: "sensors" });
+  #unassigned = h("div", { class: "unassigned" });
   #events = createEventLog();
   #device = createDeviceCard();
-  #pollNow = () => {};
-  #drawnMs = 0;
+  #pollNow;
 
   /** `onConnection` gets true, false or null (not yet known), and perhaps the daemon's refusal. */
   constructor(element, onConnection) {
-    this.#element = element;
     this.#onConnection = onConnection;
-    element.append(this.#sensorList, h("aside", {}, this.#events.element, this.#device.element));
+    const aside = h("aside", {}, this.#events.element, this.#device.element);
+    element.append(this.#unassigned, this.#sensorList, aside);
     this.#stream = new Stream(
+      "v1/stream",
+      { samples: true },
       (message) => this.#receive(message),
       (isLive) => this.#changeConnection(isLive),
     );
-    this.#poll();
-    this.#draw(0);
+    const isPrompting = () => this.#status?.sensors.some((sensor) => sensor.calibrating);
+    this.#pollNow = poll(
+      () => this.#refresh(),
+      () => (isPrompting() ? PROMPT_POLL_MS : POLL_MS),
+    );
+    animate(this.#stream, (now) => element.hidden || this.#cards.forEach((card) => card.draw(now)));
   }
 
   #receive(message) {
@@ -49,59 +63,56 @@ export class LiveView {
     this.#device.show();
   }
 
-  async #poll() {
-    for (;;) {
-      const woken = new Promise((resolve) => (this.#pollNow = resolve));
-      const status = document.hidden ? null : await this.#refresh();
-      const isPrompting = status?.sensors.some((sensor) => sensor.calibrating);
-      await Promise.race([woken, sleep(isPrompting ? PROMPT_POLL_MS : POLL_MS)]);
-    }
-  }
-
   async #refresh() {
     const answers = await Promise.all([get("v1/status"), get("v1/resources")]).catch((error) => {
       if (error.status === 401) this.#onConnection(false, error.message);
     });
-    if (!answers || !this.#stream.isLive) return null;
+    if (!answers || !this.#stream.isLive) return;
     const [status, resources] = answers;
+    if (status.uptime_s < this.#status?.uptime_s) {
+      this.#events.add({ type: "restart", sensor: "", time: status.time - status.uptime_s });
+      toast("The daemon has restarted.");
+    }
+    this.#status = status;
     this.#layOut(status.sensors);
     for (const sensor of status.sensors) this.#cards.get(sensor.name).show(sensor);
     this.#device.show(status, resources);
-    return status;
+    this.#askWhose(status);
   }
 
   /** The daemon may come back from a restart with other sensors. */
   #layOut(sensors) {
-    const layout = JSON.stringify(
-      sensors.map((each) => [
-        each.name,
-        each.simulated,
-        each.joint,
-        each.side,
-        each.channels,
-        each.models.map(kindOf),
-      ]),
-    );
-    if (layout === this.#layout) return;
-    this.#layout = layout;
-    for (const card of this.#cards.values()) card.destroy();
-    this.#cards = new Map(sensors.map((sensor) => [sensor.name, new SensorCard(sensor)]));
-    setChildren(
-      this.#sensorList,
-      [...this.#cards.values()].map((card) => card.element),
-    );
+    const imus = sensors.filter((each) => each.is_reference).map((each) => each.name);
+    const layout = sensors.map(({ name, simulated, joint, side, channels, models }) => [
+      [name, simulated, joint, side, channels],
+      models.map(({ kind }) => kind),
+    ]);
+    redraw(this.#sensorList, layout, () => {
+      for (const card of this.#cards.values()) card.destroy();
+      this.#cards = new Map(sensors.map((each) => [each.name, new SensorCard(each, imus)]));
+      return [...this.#cards.values()].map((card) => card.element);
+    });
   }
 
-  #draw(frameMs) {
-    requestAnimationFrame((nextMs) => this.#draw(nextMs));
-    if (this.#element.hidden || frameMs - this.#drawnMs < FRAME_MS) return;
-    this.#drawnMs = frameMs;
-    for (const card of this.#cards.values()) card.draw(this.#stream.now - PLAYOUT_DELAY_S);
+  /** About the latest past wearing with no name. A card asks about its own open one. */
+  #askWhose({ store, sensors }) {
+    const isPast = ({ wearing }) => !sensors.some((sensor) => sensor.wearing?.id === wearing);
+    const [latest] = store.unassigned.filter(isPast).sort((a, b) => b.start - a.start);
+    redraw(this.#unassigned, latest && [latest.wearing, latest.likely_wearer], () => {
+      if (!latest?.likely_wearer) return null;
+      const { wearing: id, sensor, start, likely_wearer } = latest;
+      const when = `${shortDay(start)}, ${clockTime(start)}`;
+      const link = h("a", { href: address("#history", { wearing: id }) }, when);
+      const question = [
+        "Who wore ",
+        h("bdi", {}, sensor),
+        " from ",
+        link,
+        "? It is in nobody's report.",
+      ];
+      return whoseNotice(question, { id }, [likely_wearer], this.#pollNow);
+    });
   }
-}
-
-function kindOf(model) {
-  return model.kind;
 }
 
 function createDeviceCard() {
@@ -113,6 +124,7 @@ function createDeviceCard() {
     Temperature: ({ resources }) => quantity(resources?.temperature_c, " °C"),
     "Disk free": ({ resources }) => megabytes(resources?.disk_free_mb),
     Recorded: ({ status }) => megabytes(status?.store.size_mb),
+    "Room to record": ({ status }) => daysLeft(status?.store.raw_days_left),
     "Running for": ({ status }) => duration(status?.uptime_s),
   });
   const element = h("section", { class: "card device" }, h("h2", {}, "Device"), [
@@ -126,18 +138,24 @@ function createDeviceCard() {
     facts.show({ status, resources });
     if (status) setText(board, `${resources.board} · edgeadapt ${status.version}`);
     const texts = status ? problemsOf(status, resources) : [];
-    setChildren(
-      problems,
-      texts.map((text) => h("p", { class: "notice" }, text)),
-    );
+    redraw(problems, texts, () => texts.map((text) => notice("", text)));
   }
 
   return { element, show };
 }
 
+function daysLeft(days) {
+  if (days > 365) return "1 year+";
+  return days != null && days < 2 ? duration(86_400 * days) : quantity(days, " days");
+}
+
 function problemsOf({ store, mqtt }, resources) {
   return [
     store.detail,
+    store.raw_recording &&
+      store.raw_days_left != null &&
+      store.raw_days_left < FEW_DAYS_LEFT &&
+      `There is room for ${daysLeft(store.raw_days_left)} more of raw samples.`,
     resources.under_voltage && "The power supply is too weak. Use the board's official one.",
     resources.throttled && "The board has slowed itself down. Check its cooling and its supply.",
     resources.over_budget && "The daemon uses more memory than this board can spare.",
@@ -156,6 +174,8 @@ const DESCRIBE = {
       `${automatic ? "Automatic calibration" : "Calibration"} ${state}`,
       { accepted: "good", refused: "bad" }[state],
     ],
+  restart: () => ["The daemon restarted", "warn"],
+  hold: () => null,
   undo: () => ["Calibration undone"],
   link: ({ state }) => [`Link ${state}`, state === "streaming" ? "good" : "bad"],
   channel: ({ channel, usable }) => [`Channel ${channel} ${usable ? "is back" : "failed"}`, "warn"],
@@ -171,7 +191,10 @@ function createEventLog() {
   function add(message) {
     const [text, tone] = DESCRIBE[message.type]?.(message) || [];
     if (text) {
-      const when = [h("bdi", {}, message.sensor), ` · ${clockTime(message.time, "medium")}`];
+      const when = [
+        message.sensor && [h("bdi", {}, message.sensor), " · "],
+        clockTime(message.time, "medium"),
+      ];
       list.prepend(h("li", { "data-tone": tone }, h("span", {}, text), h("small", {}, when)));
       list.children[MAX_ENTRIES]?.remove();
       empty.hidden = true;

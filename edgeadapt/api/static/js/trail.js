@@ -1,9 +1,23 @@
-// The last seconds of one kind of message from one sensor.
+// The last seconds of one kind of message from one sensor, and playing them back smoothly.
 
 export const TRAIL_S = 20;
 const CLOCK_JUMP_S = 3;
 const MAX_GAP_S = 2;
 const STALE_AFTER_S = 1.5;
+// Readings come in bursts. Drawing this far behind leaves one on each side to glide between.
+const PLAYOUT_DELAY_S = 0.12;
+const FRAME_MS = matchMedia("(prefers-reduced-motion: reduce)").matches ? 200 : 25;
+
+/** Calls `draw` for each frame, with the time on the stream's clock that it should show. */
+export function animate(stream, draw) {
+  let drawnMs = 0;
+  requestAnimationFrame(function frame(frameMs) {
+    requestAnimationFrame(frame);
+    if (frameMs - drawnMs < FRAME_MS) return;
+    drawnMs = frameMs;
+    draw(stream.now - PLAYOUT_DELAY_S);
+  });
+}
 
 export class Trail {
   /** In order of `time`. */
@@ -27,11 +41,11 @@ export class Trail {
     this.latest = null;
   }
 
-  /** The daemon reports a silent sensor only once a second, so the page does not wait for it. */
+  /** When readings stop, the page cannot yet tell whether the sensor or the network is at fault. */
   stateAt(time) {
     if (!this.latest) return "offline";
     const isStale = time - (this.latest.time + this.latest.age_s) > STALE_AFTER_S;
-    return this.latest.state === "ok" && isStale ? "silent" : this.latest.state;
+    return this.latest.state === "ok" && isStale ? "stale" : this.latest.state;
   }
 
   /** A number at any time, by interpolation; null where either neighbour has none. */
