@@ -6,15 +6,14 @@ import pwd
 from collections.abc import Iterator
 from pathlib import Path
 
-from bleak import BleakAdapter
-
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.sensor import load_estimators
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.settings import read_settings
-from edgeadapt.host import board_checks, link_checks
+from edgeadapt.host import board_checks
 from edgeadapt.host.board import detect_board
 from edgeadapt.host.findings import Finding
+from edgeadapt.host.ports import check_port
 from edgeadapt.host.unit import (
     CONFIG_PATH,
     SERVICE_USER,
@@ -23,7 +22,7 @@ from edgeadapt.host.unit import (
     is_hidden,
     this_installation,
 )
-from edgeadapt.sensors.links.ble_radio import BLE_ERRORS, CALL_TIMEOUT_S, explain
+from edgeadapt.sensors.links.bluez import check_adapters
 from edgeadapt.store.clock import read_clock
 
 _ROOT = Path("/")
@@ -89,24 +88,9 @@ def _check_ports(config: DaemonConfig, is_service: bool) -> list[Finding]:
         return [
             Finding("port", "failed", "the daemon's user has no account", remedy) for _ in ports
         ]
-    return [link_checks.check_port(port, user, _ROOT) for port in ports]
+    return [check_port(port, user, _ROOT) for port in ports]
 
 
-def _check_bluetooth(config: DaemonConfig) -> Iterator[Finding]:
-    links = [sensor.ble for sensor in config.sensors if sensor.ble]
-    if not links:
-        return
-    yield link_checks.check_rfkill(_ROOT)
-    yield asyncio.run(_check_adapter())
-    for name in sorted({link.adapter for link in links if link.adapter}):
-        yield link_checks.check_named_adapter(name, _ROOT)
-
-
-async def _check_adapter() -> Finding:
-    """Asks BlueZ and does not scan, which would disturb a sensor that is streaming."""
-    try:
-        async with asyncio.timeout(3 * CALL_TIMEOUT_S):
-            await BleakAdapter.get()
-    except BLE_ERRORS as error:
-        return Finding("adapter", "failed", explain(error))
-    return Finding("adapter", "ok", "a Bluetooth LE adapter is powered")
+def _check_bluetooth(config: DaemonConfig) -> list[Finding]:
+    wanted = [sensor.ble.adapter for sensor in config.sensors if sensor.ble]
+    return asyncio.run(check_adapters(wanted)) if wanted else []

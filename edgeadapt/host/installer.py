@@ -10,8 +10,8 @@ from pathlib import Path
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.shipped import shipped_path
+from edgeadapt.host.bluetooth import blocks_to_lift
 from edgeadapt.host.board import detect_board
-from edgeadapt.host.rfkill import bluetooth_blocks, has_unblocked_radio
 from edgeadapt.host.unit import (
     CONFIG_PATH,
     SERVICE,
@@ -59,8 +59,7 @@ def plan_install(root: Path, installation: Installation) -> list[Step]:
     config = _under(root, CONFIG_PATH)
     if is_absent(config):
         steps += _write(config, _shipped("configs/edgeadapt.yaml"))
-    if not has_unblocked_radio(root):
-        steps += map(_unblock, bluetooth_blocks(root, "soft"))
+    steps += map(_unblock, blocks_to_lift(root))
     steps.append(_run("systemctl", *_root_option(root), "enable", SERVICE))
     if root == _LIVE_ROOT:
         steps += [_run("systemctl", "daemon-reload"), _run("systemctl", "restart", SERVICE)]

@@ -11,36 +11,19 @@ from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.doctor import check_config
 from edgeadapt.formats.settings import read_settings
 from edgeadapt.formats.shipped import shipped_path
-from edgeadapt.host import board_checks, link_checks, unit
+from edgeadapt.host import board_checks, ports, unit
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import run_cli
 
 CONTROLLERS = "sys/fs/cgroup/cgroup.controllers"
-RADIO = "sys/class/rfkill/rfkill0"
-HEALTHY_PI = {
-    CONTROLLERS: "cpuset cpu io memory pids",
-    f"{RADIO}/type": "bluetooth",
-    f"{RADIO}/soft": "0",
-    f"{RADIO}/hard": "0",
-}
 STRANGER = pwd.struct_passwd(("stranger", "x", 54321, 54321, "", "/", ""))
 
 
-@pytest.mark.parametrize(
-    ("check", "file", "text", "verdict", "remedy"),
-    [
-        (board_checks.check_memory, CONTROLLERS, "cpu io", "warning", "cgroup_enable=memory"),
-        (link_checks.check_rfkill, f"{RADIO}/soft", "1", "failed", "rfkill unblock"),
-        (link_checks.check_rfkill, f"{RADIO}/hard", "1", "failed", "switch"),
-    ],
-)
-def test_each_fault_of_a_pi_has_its_remedy(root, put, check, file, text, verdict, remedy):
-    for path, healthy in HEALTHY_PI.items():
-        put(path, healthy)
-    assert check(root).verdict == "ok"
-    put(file, text)
-    assert check(root).verdict == verdict
-    assert remedy in check(root).remedy
+def test_a_missing_memory_cgroup_has_its_remedy(root, put):
+    put(CONTROLLERS, "cpuset cpu io memory pids")
+    assert board_checks.check_memory(root).verdict == "ok"
+    put(CONTROLLERS, "cpu io")
+    assert "cgroup_enable=memory" in board_checks.check_memory(root).remedy
 
 
 def test_heat_and_short_memory_have_their_remedies(root, memory, thermometers):
@@ -89,26 +72,16 @@ def test_the_disk_is_checked_before_the_state_folder_exists(root, monkeypatch, f
     assert board_checks.check_disk(root / "not" / "yet").verdict == verdict
 
 
-def test_the_pis_radio_may_be_blocked_in_favour_of_a_usb_adapter(root, put):
-    for number, blocked in enumerate("10"):
-        put(f"sys/class/rfkill/rfkill{number}/type", "bluetooth")
-        put(f"sys/class/rfkill/rfkill{number}/soft", blocked)
-        put(f"sys/class/bluetooth/hci{number}/uevent")
-    assert link_checks.check_rfkill(root).verdict == "ok"
-    assert link_checks.check_named_adapter("hci1", root).verdict == "ok"
-    assert link_checks.check_named_adapter("hci2", root).verdict == "failed"
-
-
 def test_a_port_is_checked_for_the_user_who_will_open_it(root, put):
     port = put("dev/ttyAMA0")
     port.chmod(0o660)
-    denied = link_checks.check_port(port, STRANGER, root)
+    denied = ports.check_port(port, STRANGER, root)
     assert denied.verdict == "failed"
     assert re.search("usermod -aG .* stranger|udev rule", denied.remedy)
     member = pwd.struct_passwd(("member", "x", 54321, port.stat().st_gid, "", "/", ""))
-    assert link_checks.check_port(port, member, root).verdict == "ok"
+    assert ports.check_port(port, member, root).verdict == "ok"
     put("sys/class/tty/console/active", "tty1 ttyAMA0\n")
-    assert "raspi-config" in link_checks.check_port(port, member, root).remedy
+    assert "raspi-config" in ports.check_port(port, member, root).remedy
 
 
 def test_a_numbered_usb_port_is_told_its_lasting_name(root, put):
@@ -116,8 +89,8 @@ def test_a_numbered_usb_port_is_told_its_lasting_name(root, put):
     link.parent.mkdir(parents=True)
     link.symlink_to("../../ttyUSB0")
     port.chmod(0o666)
-    assert str(link) in link_checks.check_port(port, STRANGER, root).remedy
-    assert link_checks.check_port(link, STRANGER, root).verdict == "ok"
+    assert str(link) in ports.check_port(port, STRANGER, root).remedy
+    assert ports.check_port(link, STRANGER, root).verdict == "ok"
 
 
 def test_the_installed_config_states_the_defaults_and_its_examples_are_valid(tmp_path):
@@ -171,7 +144,7 @@ def test_the_adapter_is_asked_of_bluez(tmp_path):
         bus = {"DBUS_SYSTEM_BUS_ADDRESS": os.environ["DBUS_SYSTEM_BUS_ADDRESS"]}
         assert doctor(tmp_path, "", bus)[1]["adapter"].startswith("ok")
         bluetooth.power(False)
-        assert re.match("failed.*bluetoothctl power on", doctor(tmp_path, "", bus)[1]["adapter"])
+        assert re.match("failed.*bluetoothctl.*power on", doctor(tmp_path, "", bus)[1]["adapter"])
 
 
 def test_a_bad_config_names_its_line_and_the_board_is_still_checked(tmp_path):
