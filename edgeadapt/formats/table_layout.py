@@ -1,69 +1,66 @@
 """Finding a table's header. We know the columns that we want, so the header is the first row
-that holds their names; that settles the separator and any title above it."""
+that holds their names; that settles the separator, and all above it is the preamble."""
 
 import csv
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.cells import from_cell, is_number
+from edgeadapt.formats import logs
+from edgeadapt.formats.cells import from_cell, is_missing, is_number
 from edgeadapt.formats.text import open_text
+from edgeadapt.formats.units import find_unit
 
 MAX_PREAMBLE_LINES = 200
 MAX_LINE_CHARS = 100_000
+BRACKETED_UNIT = re.compile(r"\s*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]$")
 # Commas come late, because the others leave them free to be decimal marks.
 _SEPARATORS = "\t;|, "
-_BRACKETED_UNIT = re.compile(r"\s*[(\[][^()\[\]]*[)\]]$")
-_STATED = re.compile(r'\W*#\s*(rate_hz|units)\s*:\s*([^\s,;"|]+)', re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
 class Layout:
     separator: str
+    preamble: list[str]
+    titles: list[str]
+    units: list[str]
+    """With `titles`, one for each of the table's columns; empty where the table gives none."""
     lines_before_data: int
     columns: list[int]
-    header: list[str]
-    """Empty for a table whose columns were asked for by number."""
-    width: int
+    """Those that were asked for."""
+
+    @property
+    def width(self) -> int:
+        return len(self.titles)
 
 
-def find_layout(path: Path, numbers: Sequence[str], texts: Sequence[str] = ()) -> Layout:
-    head = _head(path)
-    layout = _match(path, head, numbers, texts)
-    if layout is None:
-        raise _no_such_columns(path, head, [[*numbers, *texts]])
-    return layout
+@contextmanager
+def open_table(
+    path: Path, numbers: Sequence[str], texts: Sequence[str] = ()
+) -> Iterator[tuple[Layout, Iterator[str]]]:
+    """The layout, and the lines from the first row of data on."""
+    with open_text(path) as file:
+        head, rest = _as_table(path, _head(path, file), file, numbers)
+        layout = _match(path, head, numbers, texts)
+        if layout is None:
+            raise _no_such_columns(path, head, [[*numbers, *texts]])
+        yield layout, chain(head[layout.lines_before_data :], rest)
 
 
 def find_columns(path: Path, choices: Sequence[Sequence[str]]) -> list[str]:
     """The first of several lists of names that the table's header holds."""
-    head = _head(path)
+    with open_text(path) as file:
+        saved_head = _head(path, file)
     for names in choices:
+        head, _ = _as_table(path, saved_head, iter(()), names)
         if _match(path, head, names, ()):
             return list(names)
     raise _no_such_columns(path, head, choices)
-
-
-def column_titles(path: Path, numbers: Sequence[str]) -> list[str]:
-    """The line above the first row, even where the columns are asked for by number."""
-    layout = find_layout(path, numbers)
-    above = _head(path)[: layout.lines_before_data][-1:]
-    titles: list[str] = next(split_rows(above, layout.separator), [])
-    return [title.strip() for title in titles] if len(titles) == layout.width else []
-
-
-def stated_signal(path: Path) -> dict[str, Any]:
-    """`rate_hz` and `units`, where the lines above the header state them, as an export's do."""
-    stated = {found[1].lower(): found[2] for line in _head(path) if (found := _STATED.match(line))}
-    if "rate_hz" not in stated:
-        return stated
-    if not is_number(stated["rate_hz"]) or float(stated["rate_hz"]) <= 0:
-        raise EdgeAdaptError(f"{path}: `# rate_hz:` must be followed by a positive number.")
-    return stated | {"rate_hz": float(stated["rate_hz"])}
 
 
 def split_rows(lines: Iterable[str], separator: str) -> Any:
@@ -73,10 +70,14 @@ def split_rows(lines: Iterable[str], separator: str) -> Any:
     return csv.reader(lines, delimiter=separator, skipinitialspace=True)
 
 
-def _head(path: Path) -> list[str]:
-    with open_text(path) as file:
-        lines = iter(lambda: file.readline(MAX_LINE_CHARS), "")
-        head = [line.lstrip("\ufeff") for line in islice(lines, MAX_PREAMBLE_LINES)]
+def unbracketed(cell: str) -> str:
+    """A unit as a table writes it, less the brackets round it and within it."""
+    return re.sub(r"[()\[\]]", "", cell).strip()
+
+
+def _head(path: Path, file: Any) -> list[str]:
+    lines = iter(lambda: file.readline(MAX_LINE_CHARS), "")
+    head = [line.lstrip("\ufeff") for line in islice(lines, MAX_PREAMBLE_LINES)]
     if any(len(line) >= MAX_LINE_CHARS - 1 for line in head):
         raise EdgeAdaptError(
             f"{path} has a line of over {MAX_LINE_CHARS:,} characters. Give one sample to a line."
@@ -84,11 +85,25 @@ def _head(path: Path) -> list[str]:
     return head
 
 
-def _readings(head: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
+def _as_table(
+    path: Path, head: list[str], rest: Iterator[str], wanted: Sequence[str]
+) -> tuple[list[str], Iterator[str]]:
+    if not logs.is_log(head):
+        return head, rest
+    names = [] if all(name.isdecimal() for name in wanted) else wanted
+    lines = logs.as_table(path, head, rest, names)
+    return list(islice(lines, MAX_PREAMBLE_LINES)), lines
+
+
+def _splits(head: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
     """Each way of splitting each line."""
     for index, line in enumerate(head):
         for separator in [each for each in _SEPARATORS if each in line.strip()] or [";"]:
-            yield index, separator, next(split_rows([line], separator), [])
+            yield index, separator, _cells(line, separator)
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    return next(split_rows([line], separator), [])
 
 
 def _match(
@@ -96,7 +111,7 @@ def _match(
 ) -> Layout | None:
     wanted = [*numbers, *texts]
     by_number = all(name.isdecimal() for name in wanted)
-    for index, separator, cells in _readings(head):
+    for index, separator, cells in _splits(head):
         # A sentence that mentions the columns is not their header.
         if separator == " " and (len(head) <= index + 1 or _is_prose(cells, head[index + 1 :])):
             continue
@@ -106,15 +121,41 @@ def _match(
         columns = [each[0] for each in found]
         if by_number:
             if all(is_number(cells[column]) for column in columns[: len(numbers)]):
-                return Layout(separator, index, columns, [], len(cells))
+                return _below_titles(head, index, separator, columns)
             continue
         for name, each in zip(wanted, found, strict=True):
             if len(each) > 1:
                 raise EdgeAdaptError(
                     f"{path}, line {index + 1}: {len(each)} columns are named {name}. Rename one."
                 )
-        return Layout(separator, index + 1, columns, cells, len(cells))
+        below = _cells(head[index + 1], separator) if index + 1 < len(head) else []
+        units = below if _is_units_row(below) else []
+        padded = [*units, *[""] * len(cells)][: len(cells)]
+        return Layout(
+            separator, list(head[:index]), cells, padded, index + 1 + bool(units), columns
+        )
     return None
+
+
+def _below_titles(head: Sequence[str], first: int, separator: str, columns: list[int]) -> Layout:
+    """The layout of a table whose first row of data is known, and whose header is not."""
+    width = len(_cells(head[first], separator))
+    above = [_cells(line, separator) for line in head[:first]]
+    titles = units = [""] * width
+    if above and len(above[-1]) == width:
+        spelled = [unbracketed(cell) for cell in above[-1] if cell.strip()]
+        if 2 * sum(find_unit(each) is not None for each in spelled) >= len(spelled):
+            units = above.pop()
+    if above and len(above[-1]) == width and not any(map(is_number, above[-1])):
+        titles = above.pop()
+    return Layout(separator, list(head[: len(above)]), titles, units, first, columns)
+
+
+def _is_units_row(cells: list[str]) -> bool:
+    """Dashes right under the header say that there is no unit; further down, no sample."""
+    if {cell.strip() for cell in cells} - {""} == {"-"}:
+        return True
+    return not any(map(is_number, cells)) and not all(map(is_missing, cells))
 
 
 def _is_prose(cells: Sequence[str], following: Sequence[str]) -> bool:
@@ -127,29 +168,34 @@ def _columns_named(name: str, cells: Sequence[str]) -> list[int]:
         return [int(name) - 1] if 1 <= int(name) <= len(cells) else []
     wanted, titles = _plain(name), [_plain(cell) for cell in cells]
     if wanted not in titles:
-        titles = [_BRACKETED_UNIT.sub("", title).rstrip("_") for title in titles]
+        titles = [BRACKETED_UNIT.sub("", title).rstrip("_") for title in titles]
     return [index for index, title in enumerate(titles) if title == wanted]
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", from_cell(name).lstrip("#").strip().casefold())
+    return re.sub(r"[\s_-]+", "_", from_cell(name).lstrip("#%/").strip().casefold())
 
 
 def _no_such_columns(
     path: Path, head: Sequence[str], choices: Sequence[Sequence[str]]
 ) -> EdgeAdaptError:
-    rows = [cells for _, separator, cells in _readings(head) if separator != " " and any(cells)]
     if not any(line.strip() for line in head):
         return EdgeAdaptError(f"{path} is empty. Give a table with a header and a row a sample.")
-    widest = max(rows, key=lambda cells: sum(map(bool, cells)) > 1, default=[])
-    seen = ", ".join(cell.strip()[:30] for cell in widest[:20])
+    seen = ", ".join(cell.strip()[:40] for cell in _likely_header(head)[:30] if cell.strip())
     if all(name.isdecimal() for names in choices for name in names):
         return EdgeAdaptError(
             f"{path} has no row with numbers in the columns {', '.join(choices[0])} "
-            f"(it starts with: {seen}). Count the columns from 1, or name them."
+            f"(it has: {seen}). Count the columns from 1, or name them."
         )
     wanted = " or ".join(", ".join(names) for names in choices)
     return EdgeAdaptError(
-        f"{path} has no header with the columns {wanted} (it starts with: {seen}). "
+        f"{path} has no header with the columns {wanted} (it has: {seen}). "
         "Name the columns as the file does, or by number from 1."
     )
+
+
+def _likely_header(head: Sequence[str]) -> list[str]:
+    """The titles above the first of the rows that hold the most numbers, or else that row."""
+    first, separator, cells = max(_splits(head), key=lambda split: sum(map(is_number, split[2])))
+    titles = _below_titles(head, first, separator, []).titles
+    return titles if any(titles) else cells

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.cells import as_cell, from_cell
-from edgeadapt.formats.table import BLOCK_ROWS, find_columns, iter_table, read_table, stated_signal
+from edgeadapt.formats.table import BLOCK_ROWS, find_columns, iter_table, read_table
 
 EXPECTED = [[1026.5, 701], [998, 702.25]]
 CLEAN = "time,r1,r6\n0.0,1026.5,701\n0.02,998,702.25\n"
@@ -107,9 +107,8 @@ def test_long_tables_come_in_blocks(tmp_path):
     assert [len(each.values) for each in iter_table(path, ["x"])] == [BLOCK_ROWS, BLOCK_ROWS, 1]
 
 
-def test_the_preamble_may_state_the_signal(tmp_path):
-    path = saved(tmp_path, "# rate_hz: 30\n# units: m/s^2\n" + CLEAN)
-    assert stated_signal(path) == {"rate_hz": 30.0, "units": "m/s^2"}
+def test_the_first_list_of_names_that_the_header_holds_is_found(tmp_path):
+    path = saved(tmp_path, "# rate_hz: 30\n" + CLEAN)
     assert find_columns(path, [["r1", "r2"], ["r1", "r6"]]) == ["r1", "r6"]
 
 

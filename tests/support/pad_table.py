@@ -20,7 +20,9 @@ def resting(duration_s):
 
 
 def write_pad_table(path, rows):
-    np.savetxt(path, rows, "%g", ",", header=",".join(CHANNELS), comments="")
+    np.savetxt(
+        path, rows, "%g", ",", header=f"# rate_hz: {RATE_HZ}\n" + ",".join(CHANNELS), comments=""
+    )
     return path
 
 

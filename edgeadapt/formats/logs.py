@@ -1,0 +1,76 @@
+"""A board's lines as a serial terminal saved them, turned into the lines of a table."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+
+from edgeadapt.errors import EdgeAdaptError
+
+_CLOCK = r"(\d+:\d\d:\d\d(?:[.,:]\d+)?)"
+_TERMINALS_CLOCK = re.compile(rf"\s*(?:(?:[\d/-]+ )?{_CLOCK}\s*-?>|\[(?:[\d/-]+[ T])?{_CLOCK}\])")
+# A bracket, or a label and then a value. A day's name and a time are neither.
+_LABELLED = re.compile(
+    r"\s*[(\[{]|(?![\w ]*\d:\d\d:\d\d)[>$]?[^\W\d][\w ()\[\]/^.]*[:=]\s*[-+.\w(\[]"
+)
+_LINES_JUDGED = 7
+
+
+def is_log(head: Sequence[str]) -> bool:
+    """From the last lines of the file's head, which are past any preamble."""
+    lines = [line for line in head if line.strip()][-_LINES_JUDGED:]
+    logged = [_TERMINALS_CLOCK.match(line) or _LABELLED.match(line) for line in lines]
+    return len(lines) > 2 and all(logged[-3:-1]) and 2 * sum(map(bool, logged)) > len(lines)
+
+
+def as_table(
+    path: Path, head: list[str], rest: Iterable[str], wanted: Sequence[str]
+) -> Iterator[str]:
+    """Values with no labels take the `wanted` names, if there are as many. The time comes last."""
+    from edgeadapt.formats.line_reader import LineReader
+
+    for columns in ((), wanted):
+        trial = LineReader(columns)
+        for line in head:
+            trial.take(_split_clock(line)[1])
+        if form := trial.form:
+            break
+    else:
+        kinds = [each.tag or ", ".join(each.labels) for each in trial.forms]
+        raise EdgeAdaptError(
+            f"{path} mixes several kinds of line ({'; '.join(kinds)}). Keep one kind, as with grep."
+            if len(kinds) > 1
+            else f"{path} looks like a terminal's log, but no line of numbers recurs in it. "
+            "Give a table, or a log with one sample to a line."
+        )
+    titles = list(columns) or _titles(form.labels, form.units, head, wanted)
+    yield "\t".join([*titles, "time"]) + "\n"
+    reader, clocks, has_started = LineReader(columns), {}, False
+    for number, line in enumerate(chain(head, rest)):
+        clocks[number % 1024], text = _split_clock(line)  # The reader holds only a few lines back.
+        for sample in reader.take(text, number % 1024):
+            clock = clocks[int(sample.mark)]
+            if reader.form == form:
+                yield from ["nan\t" * len(titles) + f"{clock}\n"] * (
+                    sample.spoiled_before * has_started
+                )
+                yield "\t".join([*map(repr, sample.values), clock]) + "\n"
+                has_started = True
+
+
+def _split_clock(line: str) -> tuple[str, str]:
+    found = _TERMINALS_CLOCK.match(line)
+    return (found[1] or found[2], line[found.end() :].strip()) if found else ("", line.strip())
+
+
+def _titles(
+    labels: list[str], units: list[str], head: list[str], wanted: Sequence[str]
+) -> list[str]:
+    if not all(labels):
+        printed = (re.split(r"\s*[,;\t]\s*", _split_clock(line)[1]) for line in head)
+        headers = (words for words in printed if all(re.match(r"[^\W\d]", each) for each in words))
+        named = (names for names in chain(headers, [list(wanted)]) if len(names) == len(labels))
+        labels = next(named, [f"value {place}" for place in range(1, len(labels) + 1)])
+    return [
+        f"{label} ({unit})" if unit else label for label, unit in zip(labels, units, strict=True)
+    ]

@@ -1,0 +1,145 @@
+import numpy as np
+import pytest
+
+from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.recording import describe_companion, describe_table
+from edgeadapt.formats.table import read_table
+from edgeadapt.formats.writing import number_lines
+
+ROWS = "".join(f"{row % 7},{row % 5},0.5\n" for row in range(300))
+TIMED = "time,x\n" + "".join(f"{row / 100},1\n" for row in range(300))
+
+
+def saved(tmp_path, text, name="table.csv"):
+    (tmp_path / name).write_text(text, encoding="utf-8")
+    return tmp_path / name
+
+
+@pytest.mark.parametrize(
+    ("preamble", "rate_hz"),
+    [
+        ("# rate_hz: 62,5", 62.5),
+        ("--- Made by Logger 3+ v6.0.0 on 1/2/2026 at 100 Hz  Filter Normal ---\nSerial: 50", 100),
+        ("%Channels = 8\n%Sample Rate = 250.0 Hz", 250),
+        ("sep=,\nOutputRate:,60Hz", 60),
+        ("Sampling rate (Hz),128", 128),
+        ("Frequency [kHz]: 2", 2000),
+        ('# {"device": "a", "sampling rate": 1000, "bits": 16}', 1000),
+        ("Abtastrate;12,5 Hz", 12.5),
+        ("Notch filter: 50 Hz\nBand 20-450 Hz\nRecorded at 1 kHz", 1000),
+        ("200 Hz, with a 20 Hz low-pass", 200),
+    ],
+)
+@pytest.mark.parametrize("channels", [["x", "y"], ["2", "3"]])
+def test_one_rate_in_the_preamble_is_taken(tmp_path, preamble, rate_hz, channels):
+    table = describe_table(saved(tmp_path, f"{preamble}\nx,y,z\n{ROWS}"), channels)
+    assert table.rate_hz == rate_hz
+    assert f"{rate_hz:g} Hz" in table.notice
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (f"x,y,z\n{ROWS}", "gives no sample rate, .* --rate"),
+        (f"Mains: 50 Hz\nx,y,z\n{ROWS}", "gives no sample rate"),
+        (f"Accel 100 Hz, EMG 1000 Hz\nx,y,z\n{ROWS}", "mentions 100 Hz and 1000 Hz"),
+        (f"# rate_hz: fast\nx,y,z\n{ROWS}", "must be followed by a positive number"),
+        ("Recorded at 50 Hz\n" + TIMED.replace("time", "time (s)"), "time column gives 100 Hz"),
+    ],
+)
+def test_a_rate_is_never_guessed(tmp_path, text, message):
+    path = saved(tmp_path, text)
+    with pytest.raises(EdgeAdaptError, match=message):
+        describe_table(path, ["x"])
+    assert describe_table(path, ["x"], rate_hz=30).rate_hz == 30
+
+
+def test_a_time_column_chooses_among_the_rates_that_are_mentioned(tmp_path):
+    assert describe_table(saved(tmp_path, f"100 Hz and 25 Hz\n{TIMED}"), ["x"]).rate_hz == 100
+
+
+@pytest.mark.parametrize(
+    ("above", "units"),
+    [
+        ("# units: m/s^2,rad/s,,\nx,y,z", "m/s^2,rad/s"),
+        ("x (m/s²),y (m/s²),z [°/s]", "m/s^2,deg/s"),
+        ("x (m/(s^2)),y,z", "m/s^2"),
+        ("x,y,z\nm/(s^2),m/(s^2),m/(s^2)", "m/s^2"),
+        ("Sensor 1,Sensor 2,Sensor 3\nx,y,z\n[µV],[µV],[µV]", "uV"),
+        ("ax_mg,ay_mg,az_mg", "mg"),
+        ("Units: mV\nx,y,z", "mV"),
+        ("ch_e,ch_f,ch_g", None),
+        ("x (left),y,z", None),
+    ],
+)
+def test_units_come_from_titles_and_rows(tmp_path, above, units):
+    path = saved(tmp_path, f"{above}\n{ROWS}")
+    assert describe_table(path, ["1", "2", "3"], 50).units == units
+    assert describe_table(path, ["1", "2", "3"], 50, "g").units == "g"
+    assert len(read_table(path, ["1", "2", "3"]).values) == 300
+
+
+def test_numbered_channels_are_found_in_another_file_by_their_titles(tmp_path):
+    main = describe_table(saved(tmp_path, f"t,x,y\ns,g,g\n{ROWS}"), ["2", "3"], 30)
+    other = describe_companion(saved(tmp_path, f"x,y,z\n{ROWS}", "other.csv"), main)
+    assert (other.channels, other.rate_hz, other.units) == (("x", "y"), 30, "g")
+
+
+@pytest.mark.parametrize("units", ["", "V,V,V\n"])
+def test_a_missing_column_lists_the_real_header(tmp_path, units):
+    path = saved(tmp_path, f"Device:,Dot1\nRate:,60Hz\n\nn,free_x,free_y\n{units}{ROWS}")
+    with pytest.raises(EdgeAdaptError, match=r"it has: n, free_x, free_y\)"):
+        describe_table(path, ["acc_x"])
+
+
+def log(*forms, clock=True):
+    """At 50 Hz, stamped every 33 ms as the Arduino IDE does, after a boot message."""
+    lines = ["10:00:00.000 -> Starting at 115200 baud"[16 * (not clock) :]]
+    for row in range(400):
+        stamp = f"10:00:{row * 20 // 33 * 0.033:06.3f} -> " if clock else ""
+        lines += [stamp + form.format(700 + row, -row / 4) for form in forms]
+    return "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize(
+    "forms",
+    [
+        ["{},{}"],
+        ["{}\t{}"],
+        ["({}, {})"],
+        ["r6 = {1} || r1 = {0}"],
+        ['{{"r1": {}, "r6": {}}}'],
+        ["r1: {0}", "r6: {1}"],
+    ],
+)
+def test_a_serial_monitors_log_reads_as_it_stands(tmp_path, forms):
+    path = saved(tmp_path, log(*forms))
+    assert describe_table(path, ["r1", "r6"]).rate_hz == pytest.approx(50, abs=0.2)
+    expected = np.column_stack([700 + np.arange(400), -np.arange(400) / 4])
+    np.testing.assert_array_equal(read_table(path, ["r1", "r6"]).values, expected)
+
+
+def test_a_log_with_no_clock_may_give_its_own_time_and_units(tmp_path):
+    lines = (f"millis: {row * 40}, x: {row % 3} m/s^2, y: 1 m/s^2\n" for row in range(300))
+    table = describe_table(saved(tmp_path, "".join(lines)), ["x", "y"])
+    assert (table.rate_hz, table.units) == (25, "m/s^2")
+
+
+def test_a_damaged_line_of_a_log_keeps_its_row(tmp_path):
+    path = saved(tmp_path, log("{},{}").replace("1000,-75.0", "10\x0000"))
+    values = read_table(path, ["1", "2"]).values
+    assert len(values) == 400
+    assert np.flatnonzero(np.isnan(values[:, 0])).tolist() == [300]
+
+
+def test_a_log_of_several_sensors_is_not_merged(tmp_path):
+    with pytest.raises(EdgeAdaptError, match=r"several kinds of line \(A:; G:\)"):
+        read_table(saved(tmp_path, log("A: {}, {}", "G: {}, {}")), ["r1", "r6"])
+
+
+def test_numbers_are_written_as_python_would_write_them():
+    random = np.random.default_rng(0)
+    values = random.normal(size=(3, 2000)) * 10.0 ** random.integers(-3, 5, (3, 2000))
+    values[random.random(values.shape) < 0.1] = np.nan
+    expected = "".join(f"{a:z.3f},{b:z.1f},{c:z.0f}\n" for a, b, c in values.T)
+    assert number_lines(list(values), [3, 1, 0]) == expected.replace("nan", "")
