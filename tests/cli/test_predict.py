@@ -37,6 +37,34 @@ def test_the_rate_comes_from_a_time_column(tmp_path):
     np.testing.assert_allclose(written_deg, angles.flexion_deg, atol=0.002)
 
 
+def test_a_file_that_gives_no_rate_is_refused(tmp_path):
+    np.savetxt(path := tmp_path / "a.csv", bending(20)[0], "%g", ",", header=",".join(CHANNELS))
+    assert "--rate" in run_cli("predict", path, "--out", tmp_path / "out", check=False).stderr
+    assert not (tmp_path / "out").exists()
+
+
+def test_gaps_are_treated_as_they_are_live(tmp_path):
+    first, second, path = bending(40)[0], bending(30, seed=1)[0] + 60, tmp_path / "gaps.csv"
+    time_s = np.arange(3500) / RATE_HZ + np.repeat([0, 5, 599], [1000, 1000, 1500])
+    timed = np.column_stack([time_s, np.vstack([first, second])])
+    np.savetxt(path, timed, "%g", ",", header=",".join(["time", *CHANNELS]), comments="")
+    said = run_cli("predict", path, "--out", tmp_path / "out").stderr
+    assert "gap of 5 s before row 1,001." in said
+    assert "gap of 594 s before row 2,001, which ends the wearing" in said
+
+    model = load_model(channels=CHANNELS, rate_hz=RATE_HZ)
+    worn, worn_again = model.calibrate(first), model.calibrate(second)
+    parts = [
+        worn.predict(first[:1000]),
+        worn.predict(first[1000:], gap_s=5),
+        worn_again.predict(second),
+    ]
+    written_deg = read_table(tmp_path / "out", ["flexion_deg"]).values[:, 0]
+    np.testing.assert_allclose(
+        written_deg, np.concatenate([each.flexion_deg for each in parts]), atol=0.002
+    )
+
+
 def test_a_row_depends_on_no_later_row_however_the_file_was_saved(tmp_path):
     rows = bending(30)[0] + 0.5
     whole = write_pad_table(tmp_path / "whole.csv", rows)
@@ -65,6 +93,10 @@ def test_a_calibration_may_hold_fewer_channels_than_the_recording(tmp_path):
         (["--channels", "r1,r2,r3"], "does not fit the channels"),
         (["--channels", "r1,r9"], "no header with the columns r1, r9"),
         (["--range", "90:10"], "smaller flexion first"),
+        (["--channels", "r1,r2,r6"], "would ignore the channels r2"),
+        (["--model", "stretch"], "--channels"),
+        (["--examples", "FILE"], "no header with the columns"),
+        (["--joint", "knee"], "trained on the elbow"),
         (["--rate", "0"], "positive number"),
     ],
 )
@@ -72,7 +104,8 @@ def test_bad_input_gets_one_message_and_loses_nothing(tmp_path, flags, message):
     path = write_pad_table(tmp_path / "rest.csv", resting(10))
     before = path.read_bytes()
     flags = [path if flag == "FILE" else flag for flag in flags]
-    finished = run_cli("predict", path, "--out", tmp_path / "out.csv", *flags, check=False)
+    flags += [] if "--out" in flags else ["--out", tmp_path / "out.csv"]
+    finished = run_cli("predict", path, *flags, check=False)
     assert finished.returncode == 1
     assert message in finished.stderr
     assert [each.read_bytes() for each in tmp_path.iterdir()] == [before]

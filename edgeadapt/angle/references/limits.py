@@ -46,13 +46,12 @@ def _is_possible(flexion_deg: Rows, joint: Joint, margin_deg: float = 0.0) -> bo
     )
 
 
+def is_usual(flexion_deg: Rows, joint: Joint) -> bool:
+    return _is_possible(flexion_deg, joint, _RARE_NEAR_LIMITS_DEG)
+
+
 def likely_directions(turn_deg: Rows, start_deg: float, joint: Joint) -> list[int]:
-    """Of 1 and -1, those for which `start_deg + direction * turn_deg` is a usual flexion."""
-    return [
-        direction
-        for direction in (1, -1)
-        if _is_possible(start_deg + direction * turn_deg, joint, _RARE_NEAR_LIMITS_DEG)
-    ]
+    return [sign for sign in (1, -1) if is_usual(start_deg + sign * turn_deg, joint)]
 
 
 def ends_deg(angles_deg: Rows) -> Sequence[float]:

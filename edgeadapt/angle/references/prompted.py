@@ -39,13 +39,13 @@ def reference_steps(joint: Joint, request: Request) -> list[Step]:
             f"A reference is {PHONE}, or an IMU on the {lower}, or one on the {upper} and then one "
             f"on the {lower}; not {', '.join(names)}."
         )
-    refuse_impossible_start(joint, _start_deg(request))
+    refuse_impossible_start(joint, request.start_deg)
     still = "" if len(names) == 2 else f"Keep your {upper} still. "
     bend = f"{still}Bend and straighten your {joint.name} slowly, as far as is comfortable."
     bending = Step(bend, _BENDS_LIMIT_S, until_enough=True, cue="reference_bend")
     if PHONE not in names:
         position = (
-            f"at its straightest, {_start_deg(request):g}°" if _start_deg(request) else "straight"
+            f"at its straightest, {request.start_deg:g}°" if request.start_deg else "straight"
         )
         return [Step(f"Hold your {joint.name} {position}, and still.", 2.0, cue="start"), bending]
     on_upper = (
@@ -98,7 +98,7 @@ def measure_flexion(shown: Shown, joint: Joint, request: Request) -> Aligned:
             f"Lay the phone the same way round on both, and do not move the {joint.upper_segment}."
         )
     else:
-        flexion_deg = _from_start(turn, spans["start"], _start_deg(request), joint)
+        flexion_deg = _from_start(turn, spans["start"], request.start_deg, joint)
         remedy = "Start at the straightest position, and state its angle if it is not 0."
     refuse_impossible(flexion_deg, joint, remedy)
     before = np.full(len(shown.rows) - len(flexion_deg), np.nan)
@@ -172,7 +172,3 @@ def _from_start(turn: Series, held_s: Rows, start_deg: float, joint: Joint) -> R
     if not start_deg:  # Nobody measured it, so "straight" means the straightest that was reached.
         return bent_deg - min(ends_deg(bent_deg)[0], 0.0)
     return start_deg + [*likely_directions(bent_deg, start_deg, joint), 1][0] * bent_deg
-
-
-def _start_deg(request: Request) -> float:
-    return getattr(request, "start_deg", 0.0)
