@@ -33,6 +33,7 @@ REFERENCE_COLUMN = "reference_deg"
 
 # Lost rows and a logger's rounding make a time column differ from the nominal rate by this much.
 _SAME_RATE = 0.03
+_TIMED = ", from its time column"
 _CONTRADICTS_RATE = 0.2
 _OURS = re.compile(r"\W*#\s*(rate_hz|units)\s*:(.*)", re.IGNORECASE)
 _NUMBER = r"(?<![\w.])(?P<number>\d+(?:[.,]\d+)*)"
@@ -61,6 +62,10 @@ class TableSignal:
     notice: str
     """For the user: what was taken from the file or assumed, and was not given."""
     time_column: TimeColumn | None
+
+    @property
+    def is_rate_timed(self) -> bool:
+        return _TIMED in self.notice
 
 
 class Run(NamedTuple):
@@ -207,8 +212,8 @@ def _own_rate_hz(
         several = " and ".join(f"{each:g} Hz" for each in mentioned_hz)
         return None, several and f" (it mentions {several})"
     if expected_hz and math.isclose(times.rate_hz, expected_hz, rel_tol=_SAME_RATE):
-        return expected_hz, ", from its time column"
-    return float(f"{times.rate_hz:.3g}"), ", from its time column"
+        return expected_hz, _TIMED
+    return float(f"{times.rate_hz:.3g}"), _TIMED
 
 
 def _ours(layout: Layout, key: str) -> str | None:

@@ -73,7 +73,9 @@ def compare_live_angles(arm: Sequence[str], tables: Path) -> bool:
     rows = SimulatedPad(RATE_HZ).take(START_TIMEOUT_S * 2 * RATE_HZ)[0]
     write_table(tables / "pad.csv", PAD_CHANNELS, rows.tolist())
     config = tables / "config.yaml"
-    config.write_text("auto_calibrate: false\nsensors: [{name: pad, replay: pad.csv}]\n")
+    config.write_text(
+        "auto_calibrate: false\nsensors: [{name: pad, replay: pad.csv, rate_hz: 50}]\n"
+    )
     port = free_port()
     serve = ["serve", "--config", config, "--state-dir", tables / "state", "--port", str(port)]
     with subprocess.Popen([*arm, *serve]) as daemon:

@@ -18,7 +18,7 @@ SENSORS = """\
 auto_calibrate: false
 sensors:
   - {name: pad, preset: pad}
-  - {name: imu, replay: /opt/check/imu.csv, units: g, models: [imu]}
+  - {name: imu, replay: /opt/check/imu.csv, rate_hz: 50, units: g, models: [imu]}
   - {name: wired, preset: pad, serial: /dev/ttyS1}
 """
 
