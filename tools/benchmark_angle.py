@@ -22,6 +22,7 @@ from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.kinds import Request
 from edgeadapt.sensors.simulated.pad import SimulatedPad
+from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 
 RATE_HZ = 50
@@ -29,6 +30,7 @@ CALIBRATION_ROWS = 500
 LIVE_ROWS = 3000
 WINDOW_ROWS = 10
 PADS = {"two channels": [0, 5], "six channels": [0, 1, 2, 3, 4, 5]}
+MODELS = [("elbow", "two channels"), ("elbow", "six channels"), ("elbow-lstm", "two channels")]
 
 
 class Published(nn.Module):
@@ -89,24 +91,43 @@ def cpu_s(job, *arguments, repeats=3):
 
 def measure():
     """Rows of (job, our seconds, the published method's seconds)."""
-    rows, _ = SimulatedPad(RATE_HZ).take(3600 * RATE_HZ)
+    rows, true_deg = SimulatedPad(RATE_HZ).take(3600 * RATE_HZ)
     readings = torch.tensor(rows[:CALIBRATION_ROWS, PADS["two channels"]], dtype=torch.float32)
     windows, network = readings.unfold(0, WINDOW_ROWS, 1).transpose(1, 2), Published()
     their_row_s = cpu_s(published_live, network, windows[:200]) / 200
     their_calibration_s = cpu_s(published_calibration, network, windows, repeats=1)
-    for pad, columns in PADS.items():
+    for name, pad in MODELS:
+        columns, job = PADS[pad], f"{name}, {pad}"
         signal = Signal(tuple(f"r{column + 1}" for column in columns), RATE_HZ)
-        estimator, own = AngleEstimator(read_model("elbow"), signal), rows[:, columns]
+        estimator, own = AngleEstimator(read_model(name), signal), rows[:, columns]
         calibration = estimator.calibrate(own[:CALIBRATION_ROWS], Request(), ())
         for count in (CALIBRATION_ROWS, 10 * CALIBRATION_ROWS, len(own)):
             seconds = cpu_s(estimator.calibrate, own[:count], Request(), ())
             theirs = their_calibration_s if count == CALIBRATION_ROWS else None
-            yield f"Calibration on {count:,} rows, {pad}", seconds, theirs
+            yield f"{job}: calibration on {count:,} rows", seconds, theirs
         for block_rows in (1, 3):
             seconds = cpu_s(live, estimator, calibration, own[:LIVE_ROWS], block_rows) / LIVE_ROWS
-            yield f"A live row in blocks of {block_rows}, {pad}", seconds, their_row_s
-        seconds = cpu_s(live, estimator, calibration, own, 4096, repeats=2)
-        yield f"An hour of rows, {pad}", seconds, None
+            yield f"{job}: a live row in blocks of {block_rows}", seconds, their_row_s
+        seconds = cpu_s(live, estimator, calibration, own, 4096, repeats=1)
+        yield f"{job}: an hour of rows", seconds, None
+    yield from measure_taught(rows, true_deg, their_row_s)
+
+
+def measure_taught(rows, true_deg, their_row_s):
+    """With examples of this wearing, and of an earlier one at another level and gain."""
+    signal = Signal(tuple(f"r{column + 1}" for column in PADS["six channels"]), RATE_HZ)
+    estimator = AngleEstimator(read_model("elbow"), signal)
+    for count in (2 * CALIBRATION_ROWS, 20 * CALIBRATION_ROWS):
+        own, earlier = rows[:count], 1.2 * rows[count : 2 * count]
+        for example in (
+            Example("", own, signal, true_deg[:count], fresh=True),
+            Example("", earlier, signal, true_deg[count : 2 * count]),
+        ):
+            calibration = estimator.calibrate(own, Request(), [example])
+            job = f"elbow, {calibration.summary['scale_source']} on {count:,} rows"
+            yield f"{job}: calibration", cpu_s(estimator.calibrate, own, Request(), [example]), None
+            seconds = cpu_s(live, estimator, calibration, rows[:LIVE_ROWS], 3) / LIVE_ROWS
+            yield f"{job}: a live row in blocks of 3", seconds, their_row_s
 
 
 def main():
@@ -119,7 +140,7 @@ def main():
         against = (
             f"{theirs_s * 1000:12.2f} ms published{theirs_s / ours_s:8.0f}x" if theirs_s else ""
         )
-        print(f"{job:45}{ours_s * 1000:10.3f} ms{against}")
+        print(f"{job:62}{ours_s * 1000:10.3f} ms{against}")
         figures.append({"job": job, "cpu_s": ours_s, "published_cpu_s": theirs_s})
     if arguments.json:
         arguments.json.write_text(json.dumps(figures, indent=1))
