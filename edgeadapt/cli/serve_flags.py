@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from edgeadapt.cli.table_signal import table_signal
+from edgeadapt.cli.table_signal import announced, table_signal
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
+from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.settings import describe_invalid, read_settings
-from edgeadapt.formats.table_contents import own_signal
 from edgeadapt.sensors.config import SensorConfig
 
 _KEPT_IN_A_REPLAY = {
@@ -73,7 +73,11 @@ def _sensor(sensor: SensorConfig, flags: SensorFlags, *, is_configured: bool) ->
     if flags.replay is None:
         entry = dict(sensor) | {"preset": None}
     elif is_configured:
-        told = own_signal(flags.replay, flags.channels or sensor.channels, sensor.rate_hz)
+        channels, rate_hz = flags.channels or sensor.channels, flags.rate_hz
+        table = announced(
+            describe_table(flags.replay, channels, rate_hz, flags.units, fallback_hz=sensor.rate_hz)
+        )
+        told = {"rate_hz": table.rate_hz, "units": table.units or sensor.units}
         entry = sensor.model_dump(include=_KEPT_IN_A_REPLAY) | told
     else:
         model = read_model(flags.models[0] if flags.models else "elbow")

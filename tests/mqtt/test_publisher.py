@@ -38,7 +38,7 @@ def session(tmp_path_factory):
     rows, header = SimulatedPad().take(15_000)[0], "r1,r2,r3,r4,r5,r6"
     np.savetxt(folder / "bends.csv", rows, "%d", ",", header=header, comments="")
     sensors = [
-        {"name": AWKWARD, "replay": {"file": "bends.csv", "speed": 8}},
+        {"name": AWKWARD, "rate_hz": 50, "replay": {"file": "bends.csv", "speed": 8}},
         IMU,
         {"name": "unplugged", "serial": str(folder / "no-such-port")},
     ]

@@ -78,7 +78,8 @@ def serving(folder, *flags, config=None, env=None, token=None, hurried=False):
     """
     folder.mkdir(parents=True, exist_ok=True)
     state_dir, log_path = folder / "state", folder / "daemon.log"
-    arguments = ["serve", "--port", 0, "--state-dir", state_dir, *flags]
+    free_port = [] if "--port" in flags else ["--port", 0]
+    arguments = ["serve", *free_port, "--state-dir", state_dir, *flags]
     if config is not None:
         (folder / "config.yaml").write_text(yaml.safe_dump(config))
         arguments += ["--config", folder / "config.yaml"]
