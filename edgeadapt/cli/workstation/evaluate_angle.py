@@ -179,8 +179,8 @@ def _refuse_unused(used_with: str, **given: object) -> None:
 
 
 def _usual_label(path: Path) -> str:
+    from edgeadapt.formats.recording import REFERENCE_COLUMN
     from edgeadapt.formats.table import find_columns
-    from edgeadapt.training.angle.recordings import REFERENCE_COLUMN
 
     return find_columns(path, [[REFERENCE_COLUMN], ["angle"]])[0]
 

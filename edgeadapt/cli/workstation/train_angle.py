@@ -1,5 +1,6 @@
 """`edgeadapt train angle`: pre-train an angle model."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -92,24 +93,13 @@ def read_to_train(
     joint: str | None,
 ) -> list["Recording"]:
     from edgeadapt.angle.joints import joint_named
-    from edgeadapt.formats.table import find_columns, stated_signal
-    from edgeadapt.tracking.samples import Signal
+    from edgeadapt.cli.table_signal import table_signal
     from edgeadapt.training.angle.recordings import read_recording, refuse_mirrored_labels
 
-    if not options.split_names(channels):
-        raise EdgeAdaptError("--channels names no column. Give them as r1,r6.")
-    names = tuple(find_columns(files[0], [options.split_names(channels)]))
     recordings = []
     for path in files:
-        stated = stated_signal(path)
-        if rate_hz is None and "rate_hz" not in stated:
-            raise EdgeAdaptError(f"{path} does not state its sample rate. Give --rate.")
-        signal = Signal(
-            names,
-            stated["rate_hz"] if rate_hz is None else rate_hz,
-            units or stated.get("units", "counts"),
-            joint=joint_named(joint).name,
-        )
+        signal = table_signal(path, None, options.split_names(channels), rate_hz, units)
+        signal = replace(signal, units=signal.units or "counts", joint=joint_named(joint).name)
         recordings.append(read_recording(path, signal, label, convention))
     if len(all_units := {str(each.signal.units) for each in recordings}) > 1:
         raise EdgeAdaptError(
