@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
+from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.settings import field_name, read_yaml
 from edgeadapt.formats.shipped import find_named, shipped_path
-from edgeadapt.formats.table_contents import model_columns, own_signal, usual_rate_hz
 from edgeadapt.sensors.frames.config import Names
 from edgeadapt.sensors.links.config import BleConfig
 
@@ -105,10 +105,11 @@ def _implied_by_link(entry: Values) -> Values:
 def _implied_by_table(file: Path, entry: Values) -> Values:
     try:
         channels = _NAMES.validate_python(entry.get("channels", []))
-        [model_name, *_] = _NAMES.validate_python(entry.get("models", [DEFAULT_MODEL]))
+        models = _NAMES.validate_python(entry.get("models", [DEFAULT_MODEL]))
     except ValueError:
         return {}  # The entry's own validation says what is wrong, and where.
-    model = read_model(model_name).header
-    channels, rate_hz = channels or model_columns(file, model), usual_rate_hz(model)
-    usual = {"channels": channels, "rate_hz": rate_hz, "units": model.recorded_units}
-    return usual | own_signal(file, channels, rate_hz)
+    model = read_model(models[0]).header if models else None
+    # The entry's own rate overrides this one, and its own validation checks it.
+    rate_hz = 1.0 if "rate_hz" in entry else None
+    table = describe_table(file, channels, rate_hz, model=model, rate_option="rate_hz")
+    return {"channels": list(table.channels), "rate_hz": table.rate_hz, "units": table.units}

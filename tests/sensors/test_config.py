@@ -100,3 +100,9 @@ def test_a_ring_may_be_stated_ruled_out_or_left_open(read, line, ring):
 def test_a_sensor_may_have_no_model_and_says_where_it_is_worn(read):
     config = read("preset: nordic-uart", "models: []", "joint: Knee", "side: LEFT")
     assert (config.models, config.signal.joint, config.signal.side) == ([], "knee", "left")
+
+
+def test_a_replay_with_no_rate_is_refused(read, tmp_path):
+    (tmp_path / "pad.csv").write_text("r1,r6\n7,7\n")
+    with pytest.raises(EdgeAdaptError, match=r"no sample rate.*rate_hz"):
+        read("replay: pad.csv")

@@ -25,11 +25,24 @@ async def test_a_replay_goes_round_and_never_runs_ahead(tmp_path):
     table = tmp_path / "pad.csv"
     table.write_text("note;R6;R1\n" + "".join(f"x;{n},5;{n}\n" for n in range(70)))
     started_s = time.monotonic()
-    async with running(first_seq=5, replay={"file": table, "speed": 20}) as run:
+    async with running(first_seq=5, replay={"file": table, "speed": 20}, rate_hz=50) as run:
         await run.has_samples(200)
     assert run.status.samples <= 1 + 1000 * (time.monotonic() - started_s)
     np.testing.assert_array_equal(run.rows, np.arange(len(run.rows))[:, None] % 70 + [0, 0.5])
     assert run.links == [("streaming", "")]
+
+
+@in_event_loop
+async def test_a_gap_in_a_replay_is_a_gap(tmp_path):
+    table = tmp_path / "knee.csv"
+    table.write_text(
+        "time_s,a\n" + "".join(f"{n / 50 + 9 * (n > 99):.2f},{n}\n" for n in range(200))
+    )
+    async with running(replay={"file": table, "speed": 30}, models="stretch", channels="a") as run:
+        await run.has_samples(200)
+    after = next(block for block in run.blocks if block.gap_s)
+    assert (after.values[0, 0], after.gap_s) == (100, pytest.approx(9))
+    assert ("silent", "The recording has a gap of 9 s here.") in run.links
 
 
 @in_event_loop
@@ -46,7 +59,7 @@ def test_a_bad_row_late_in_a_replay_is_refused_at_once(tmp_path):
     table = tmp_path / "pad.csv"
     table.write_text("r1,r6\n" + "1,2\n" * 5000 + "1,oops\n")
     with pytest.raises(EdgeAdaptError, match="line 5002"):
-        open_source(SensorConfig(name="test", replay=table))
+        open_source(SensorConfig(name="test", replay=table, rate_hz=50))
 
 
 @pytest.mark.parametrize("body", [SimulatedPad, SimulatedImu])
@@ -122,7 +135,7 @@ def test_a_phone_on_the_simulated_arm_measures_its_flexion():
         source.perform(step.label, step.cue)
         first = len(blocks) + round(50 * step.countdown_s)
         for _ in range(round(50 * (step.countdown_s + min(step.duration_s, 10)))):
-            blocks.append(source._take(1))
+            blocks.append(source._take(1).values)
             truth_deg.append(source.truth["flexion_deg"])
         steps.append((step, slice(first, len(blocks))))
     motion = np.array(source.take_phone_motion())

@@ -14,6 +14,7 @@ import pytest
 from edgeadapt.cli.sensors import probe, record
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.settings import read_settings
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.describe import as_yaml, entries_for_text
@@ -148,6 +149,7 @@ def test_record_keeps_earlier_files_and_names_a_silent_sensor(tmp_path):
     arguments = "--config", config, "--out", tmp_path, "--seconds", 0.5
     assert "b sent no sample. Cannot open" in str(invoke(record, *arguments).exception)
     saved = (tmp_path / "a.csv").read_text()
+    assert describe_table(tmp_path / "a.csv", ["acc_x"]).rate_hz == 50
     assert "Choose another --out" in str(invoke(record, *arguments).exception)
     assert [path.read_text() for path in tmp_path.glob("*.csv")] == [saved]
     unwritable = invoke(record, "--config", config, "--out", config / "out").exception

@@ -12,9 +12,7 @@ from bleak.backends.device import BLEDevice
 from bleak.backends.scanner import AdvertisementData
 
 from edgeadapt.host.bluetooth import Adapter, choose_adapter
-from edgeadapt.sensors.links.bluez import BLE_ERRORS, CALL_TIMEOUT_S, as_link_error, explain, survey
-
-__all__ = ["BLE_ERRORS", "CALL_TIMEOUT_S", "explain"]  # Until doctor has switched.
+from edgeadapt.sensors.links.bluez import BLE_ERRORS, CALL_TIMEOUT_S, as_link_error, survey
 
 # Short, because a scan stops silently when bluetoothd restarts.
 _SCAN_S = 2.5

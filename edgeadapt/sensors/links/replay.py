@@ -5,14 +5,15 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from edgeadapt.formats.table import iter_table
+from edgeadapt.formats.recording import Run, describe_table, iter_runs
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.links.config import ReplayConfig
 from edgeadapt.sensors.source import LinkReporter, SourceStatus
-from edgeadapt.tracking.samples import Rows, SampleBlock
+from edgeadapt.tracking.samples import SampleBlock
 
 _TICK_S = 0.06  # About as often as a BLE sensor's bursts come.
 _MAX_BLOCK_S = 1.0
+_REPORTED_GAP_S = 1.0
 
 
 class PacedSource(ABC):
@@ -26,45 +27,54 @@ class PacedSource(ABC):
         self._max_rows = round(_MAX_BLOCK_S * config.rate_hz)
 
     @abstractmethod
-    def _take(self, count: int) -> Rows:
-        """The next rows: at least one, and at most `count`."""
+    def _take(self, count: int) -> Run:
+        """The next rows, at least one and at most `count`, and the time missing before them."""
 
     async def run(
         self, deliver: Callable[[SampleBlock], None], on_link: Callable[[], None]
     ) -> None:
-        status = self.status
-        LinkReporter(self._name, status, on_link).report("streaming")
+        status, reporter = self.status, LinkReporter(self._name, self.status, on_link)
+        reporter.report("streaming")
         last_sample_s = time.monotonic()
         while True:
             status.measured_rate_hz = self._rate_hz * self.speed
-            now_s, period_s = time.monotonic(), 1 / status.measured_rate_hz
-            due = int((now_s - last_sample_s) / period_s)
+            period_s = 1 / status.measured_rate_hz
+            due = int((time.monotonic() - last_sample_s) / period_s)
             if due > 0:
-                rows, seq = self._take(min(due, self._max_rows)), self._first_seq + status.samples
-                block = SampleBlock(rows, seq, last_sample_s + period_s, period_s, now_s)
-                last_sample_s = block.last_time_s
-                status.samples += len(rows)
+                rows, gap_s = self._take(min(due, self._max_rows))
+                first_s = last_sample_s + period_s + gap_s / self.speed
+                last_sample_s = first_s + (len(rows) - 1) * period_s
+                if gap_s:
+                    await self._wait_out(gap_s, last_sample_s, reporter)
+                seq, status.samples = self._first_seq + status.samples, status.samples + len(rows)
                 due -= len(rows)
-                deliver(block)
+                deliver(SampleBlock(rows, seq, first_s, period_s, time.monotonic(), gap_s))
             await asyncio.sleep(0 if due > 0 else _TICK_S)
+
+    async def _wait_out(self, gap_s: float, until_s: float, reporter: LinkReporter) -> None:
+        if gap_s > _REPORTED_GAP_S:
+            reporter.report("silent", f"The recording has a gap of {gap_s:.0f} s here.")
+        await asyncio.sleep(until_s - time.monotonic())
+        self.status.lost_samples += round(gap_s * self._rate_hz)
+        reporter.report("streaming")
 
 
 class ReplaySource(PacedSource):
     def __init__(self, config: SensorConfig, replay: ReplayConfig, first_seq: int) -> None:
         super().__init__(config, first_seq, replay.speed)
-        self._file = replay.file
-        self._channels = config.channels
+        self._table = describe_table(replay.file, config.channels, config.rate_hz)
         # A bad row is refused now, and not when its turn comes an hour from now.
-        for _ in iter_table(self._file, self._channels):
+        for _ in iter_runs(self._table):
             pass
-        self._tables = iter_table(self._file, self._channels)
-        self._unplayed: Rows = next(self._tables).values
+        self._runs = iter_runs(self._table)
+        self._unplayed = next(self._runs)
 
-    def _take(self, count: int) -> Rows:
-        if not len(self._unplayed):
-            if (table := next(self._tables, None)) is None:
-                self._tables = iter_table(self._file, self._channels)
-                table = next(self._tables)
-            self._unplayed = table.values
-        rows, self._unplayed = self._unplayed[:count].copy(), self._unplayed[count:]
-        return rows
+    def _take(self, count: int) -> Run:
+        if not len(self._unplayed.values):
+            if (run := next(self._runs, None)) is None:
+                self._runs = iter_runs(self._table)
+                run = next(self._runs)
+            self._unplayed = run
+        rows, gap_s = self._unplayed
+        self._unplayed = Run(rows[count:], 0.0)
+        return Run(rows[:count].copy(), gap_s)

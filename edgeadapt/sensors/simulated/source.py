@@ -2,13 +2,13 @@
 
 import numpy as np
 
+from edgeadapt.formats.recording import Run
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.frames.config import places_of
 from edgeadapt.sensors.links.replay import PacedSource
 from edgeadapt.sensors.simulated.imu import SimulatedImu
 from edgeadapt.sensors.simulated.pad import SimulatedPad
 from edgeadapt.sensors.simulated.phone import SimulatedPhone
-from edgeadapt.tracking.samples import Rows
 
 
 class SimulatedSource(PacedSource):
@@ -44,8 +44,8 @@ class SimulatedSource(PacedSource):
         """
         return self._phone.take_motion()
 
-    def _take(self, count: int) -> Rows:
+    def _take(self, count: int) -> Run:
         rows, truth = self._body.take(count)
         if isinstance(truth, np.ndarray):
             self._phone.follow(truth)
-        return rows[:, self._columns]
+        return Run(rows[:, self._columns], 0.0)
