@@ -11,7 +11,13 @@ from edgeadapt.formats.line_reader import Form
 from edgeadapt.formats.units import find_unit
 from edgeadapt.host.ports import lasting_name
 from edgeadapt.sensors.config import SensorConfig
-from edgeadapt.sensors.frames.config import COUNTER, MAX_VALUES, TextFrame, numbering_place
+from edgeadapt.sensors.frames.config import (
+    CLOCKS_HZ,
+    COUNTER,
+    MAX_VALUES,
+    TextFrame,
+    numbering_place,
+)
 from edgeadapt.sensors.frames.text import TextDecoder, start_of
 from edgeadapt.sensors.links.link import Chunk
 from edgeadapt.tracking.samples import Rows
@@ -22,7 +28,6 @@ Heard = Sequence[tuple[Chunk, float]]
 
 _SAME_RATE = 0.03
 _FEWEST_ROWS = 8
-_CLOCK_TICKS_HZ = {"millis": 1e3, "micros": 1e6}
 _MODELS_HINT = "   # Records only. Or: stretch, elbow, imu, imu6, emg."
 
 
@@ -106,7 +111,7 @@ def _numbering(values: Rows, times_s: Rows) -> tuple[str, int]:
     if np.mean(steps == 1) > 0.8 and (values[1:][np.diff(values) < 0] <= 1).all():
         return COUNTER, int(values.max()) + 1 if (steps < 0).any() else 0
     span_s = times_s[-1] - times_s[0]
-    for name, ticks_hz in _CLOCK_TICKS_HZ.items():
+    for name, ticks_hz in CLOCKS_HZ.items():
         if (steps > 0).all() and abs(steps.sum() - ticks_hz * span_s) < 0.3 * steps.sum():
             return name, 0
     return "", 0
@@ -139,7 +144,7 @@ def _flow(value: Any) -> str:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, int | float):
-        return f"{value:.12g}"
+        return repr(value).removesuffix(".0")
     is_plain = re.fullmatch(
         r"(?i)(?!(y|n|yes|no|on|off|true|false|null)$)[a-z/][\w/.-]*", str(value)
     )

@@ -21,7 +21,7 @@ from edgeadapt.tracking.samples import Signal
 from edgeadapt.tracking.wearing import TimedTracker
 from tests.sensors.running import assert_in_order
 
-COUNTER, MILLIS = Numbering(256), Numbering(2**32, is_clock=True)
+COUNTER, MILLIS = Numbering(256), Numbering(2**32, clock_hz=1000)
 NUMBERINGS = pytest.mark.parametrize("numbering", [None, COUNTER, MILLIS], ids=str)
 
 
@@ -215,6 +215,14 @@ def test_a_reboot_is_one_gap_of_its_true_length_whatever_the_counter_was(before)
         blocks += clock.stamp([Sample([n], n if n < before else n - before - 100, 0)], n / 50)
     assert [b.gap_s for b in blocks if b.gap_s] == [pytest.approx(2, abs=0.15)]
     assert blocks[-1].values[-1] > before + 142
+
+
+@pytest.mark.parametrize("printing_ms", [0, 2])
+def test_a_clock_that_times_bursts_of_printing_invents_no_loss(printing_ms):
+    clock = SampleClock(50, MILLIS, 0)
+    for burst in range(100):
+        samples = [Sample([n], 80 * burst + printing_ms * n, 0) for n in range(4)]
+        assert not any(block.gap_s for block in clock.stamp(samples, 0.08 * burst))
 
 
 def test_a_restarted_counter_is_a_short_gap():

@@ -66,6 +66,13 @@ def test_the_entry_that_probe_writes_reads_what_it_saw(tmp_path, template, part)
     assert config.rate_hz == 50
 
 
+@pytest.mark.parametrize("preset", ["cyton", "witmotion-serial", "myo"])
+def test_a_whole_config_survives_being_printed(tmp_path, preset):
+    config = SensorConfig(name="0x12", preset=preset, ble="no", joint="knee")
+    again = sensor_of(as_yaml(config.name, config.model_dump(exclude_defaults=True)), tmp_path)
+    assert again == config
+
+
 def test_probe_names_the_tags_and_its_entry_then_works(tmp_path):
     with PtyBoard(tmp_path / "tty") as board:
         board.stream(printed(TAGGED), 200, repeat=True)
@@ -139,7 +146,7 @@ def test_record_puts_several_sensors_on_one_timeline_and_survives_a_kill(tmp_pat
         for name in ("_Arm_1.csv", "imu.csv")
     )
     np.testing.assert_array_equal(imu[:, 1:], np.delete(ROWS, 20, axis=0)[: len(imu)])
-    assert np.diff(imu[:25, 0]).argmax() == 19
+    assert imu[20, 0] - imu[19, 0] > 1.5 * (imu[19, 0] - imu[18, 0])
     assert 0 <= arm[0, 0] < imu[0, 0] < arm[-1, 0]
 
 

@@ -19,7 +19,8 @@ class Numbering(NamedTuple):
     """What `Sample.number` means."""
 
     modulus: int
-    is_clock: bool = False
+    clock_hz: float = 0.0
+    """Zero for a counter."""
 
 
 class Decoder(Protocol):

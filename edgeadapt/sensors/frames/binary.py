@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from edgeadapt.sensors.frames import FrameParts, Numbering, Sample, are_readings, as_text
 from edgeadapt.sensors.frames.config import (
     CHECKSUMS,
-    COUNTER,
+    CLOCKS_HZ,
     STRUCT_CODES,
     BinaryField,
     BinaryFrame,
@@ -144,12 +144,12 @@ class _FieldReader:
         self._number = place if self.numbering else None
 
     def _numbering(self, name: str, field: BinaryField) -> Numbering | None:
-        is_clock = name.casefold() != COUNTER
+        clock_hz = CLOCKS_HZ.get(name.casefold(), 0.0)
         # One time for several samples does not show which of them were lost.
-        if not field.type or field.type == "float32" or (is_clock and self.samples_per_frame > 1):
+        if not field.type or field.type == "float32" or (clock_hz and self.samples_per_frame > 1):
             return None
         modulus = 256 ** struct.calcsize("<" + STRUCT_CODES[field.type])
-        return Numbering(modulus * self.samples_per_frame, is_clock)
+        return Numbering(modulus * self.samples_per_frame, clock_hz)
 
     def read(self, data: bytes, start: int, spoiled: int) -> list[Sample]:
         """The counter on the wire counts frames; that of the result counts samples."""

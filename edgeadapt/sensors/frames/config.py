@@ -44,7 +44,7 @@ CHECKSUMS: dict[ChecksumName, Checksum] = {
 
 
 COUNTER = "counter"
-_NUMBERINGS = (COUNTER, "millis", "micros")
+CLOCKS_HZ = {"millis": 1e3, "micros": 1e6}
 MAX_VALUES = 64
 MAX_FRAME_BYTES = 1024
 
@@ -102,7 +102,9 @@ def places_of(name: str, names: Sequence[str]) -> list[int]:
 
 def numbering_place(columns: Sequence[str]) -> int | None:
     """Of the column that counts the samples, or else of the board's own clock."""
-    return next((place for name in _NUMBERINGS for place in places_of(name, columns)), None)
+    return next(
+        (place for name in (COUNTER, *CLOCKS_HZ) for place in places_of(name, columns)), None
+    )
 
 
 class _Scaled(Settings):

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from edgeadapt.formats.line_reader import Form, LineReader
 from edgeadapt.formats.lines import MAX_LINE_CHARS, parse_line
 from edgeadapt.sensors.frames import FrameParts, Numbering, Sample, are_readings, as_text
-from edgeadapt.sensors.frames.config import COUNTER, TextFrame, numbering_place, places_of
+from edgeadapt.sensors.frames.config import CLOCKS_HZ, TextFrame, numbering_place, places_of
 
 _CLOCK_MODULUS = 2**32
 # So many samples and bytes with no line ending show that they are not pieces of one long line.
@@ -34,9 +34,9 @@ class TextDecoder:
         self._number = numbering_place(columns)
         self.numbering = None
         if self._number is not None:
-            is_clock = columns[self._number].casefold() != COUNTER
+            clock_hz = CLOCKS_HZ.get(columns[self._number].casefold(), 0.0)
             self.numbering = Numbering(
-                _CLOCK_MODULUS if is_clock else frame.counter_wraps_at, is_clock
+                _CLOCK_MODULUS if clock_hz else frame.counter_wraps_at, clock_hz
             )
         self._characteristics = characteristics
         self._has_line_endings = not characteristics

@@ -81,9 +81,9 @@ class SampleClock:
         # Until the rate is measured, the sensor may be much faster than was stated.
         slack_s = _LATE_S if self.meter.measured_hz else _LONGEST_EARLY_HOLD_S
         had_time_s = arrival_s - (self._last_s or arrival_s) + slack_s
-        most, ticks = had_time_s / self.meter.period_s, 0
+        period_s, ticks = self.meter.period_s, 0
         for sample in samples:
-            if (lost := self._losses.lost_before(sample, most)) is not None:
+            if (lost := self._losses.lost_before(sample, period_s, had_time_s)) is not None:
                 lost = lost if ticks or self._timely else 0  # Junk on connecting was no sample.
                 self._held.append(sample.values)
                 self._gaps.append(lost)
