@@ -1,38 +1,29 @@
-"""`edgeadapt wearers`: list, assign, export and erase."""
+"""`edgeadapt wearers`: list them, correct whose a wearing is, export and erase."""
 
-import time
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from edgeadapt.cli import options, stored
-from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.cli.stored import open_data, when
+from edgeadapt.kinds import Json
+from edgeadapt.messages import duration
+from edgeadapt.study.words import counted
 
-if TYPE_CHECKING:
-    from edgeadapt.client import Client
+wearers = typer.Typer(no_args_is_help=True, help="List, assign, split, export and erase.")
 
-wearers = typer.Typer(no_args_is_help=True, help="List, assign, export and erase wearers.")
-
-Name = Annotated[str, typer.Argument(help="The wearer's pseudonym.")]
+Number = Annotated[int, typer.Argument(min=0, max=stored.LARGEST_ID, help="The wearing's number.")]
+Moment = Annotated[str | None, typer.Option(metavar="TIME", help="A date and time inside it.")]
 
 
 @wearers.command("list")
 def list_(url: options.Url = None, state_dir: stored.StateDir = None) -> None:
     """List the wearers."""
-    if state_dir is None:
-        wearers = _client(url).request("GET", "/v1/wearers")
-    else:
-        from edgeadapt.store.database import reading
-        from edgeadapt.study.listing import list_wearers
-
-        with reading(state_dir) as db:
-            wearers = [asdict(each) for each in list_wearers(db)]
     rows = (
-        (w["wearer"], w["wearings"], _hours(w["wear_s"]), _when(w["first"]), _when(w["last"]))
-        for w in wearers
+        (w["wearer"], w["wearings"], duration(w["wear_s"]), when(w["first"]), when(w["last"]))
+        for w in open_data(url, state_dir).wearers()
     )
     _print_table(("Wearer", "Wearings", "Worn", "First", "Last"), rows)
 
@@ -45,112 +36,115 @@ def wearings(
     state_dir: stored.StateDir = None,
 ) -> None:
     """List the latest wearings, with their numbers."""
-    if state_dir is None:
-        found = _client(url).request("GET", "/v1/wearings", {"wearer": wearer, "limit": limit})
-    else:
-        from edgeadapt.store.database import reading
-        from edgeadapt.store.selection import Selection
-        from edgeadapt.study.listing import list_wearings
-
-        with reading(state_dir) as db:
-            found = [asdict(each) for each in list_wearings(db, Selection(wearer=wearer), limit)]
     rows = (
         (
-            *(each["id"], each["wearer"] or "-", each["sensor"]),
-            _when(each["start"]) + (" (clock unset)" if each["clock"] == "unset" else ""),
-            *(_hours(each["wear_s"]), each["end_reason"] or "open"),
+            each["id"],
+            f"- ({each['likely_wearer']}?)" if each["likely_wearer"] else each["wearer"] or "-",
+            each["sensor"],
+            when(each["start"]) + (" (clock unset)" if each["clock"] == "unset" else ""),
+            duration(each["wear_s"]),
+            each["end_reason"] or "open",
         )
-        for each in found
+        for each in open_data(url, state_dir).wearings(wearer=wearer, limit=limit)
     )
     _print_table(("Wearing", "Wearer", "Sensor", "Started", "Worn", "Ended"), rows)
 
 
 @wearers.command()
 def assign(
-    wearing: Annotated[int, typer.Argument(min=0, max=stored.LARGEST_ID, help="Its number.")],
+    wearing: Number,
     wearer: Annotated[str, typer.Argument(help='The pseudonym, or "" for nobody.')],
+    new_wearer: stored.NewWearer = False,
     url: options.Url = None,
     state_dir: stored.StateDir = None,
 ) -> None:
     """Give a wearing, and the examples taught in it, to a wearer."""
-    if state_dir is None:
-        _client(url).request(
-            "PUT", f"/v1/wearings/{wearing}/wearer", body={"wearer": wearer or None}
-        )
-    else:
-        from edgeadapt.store.database import editing
-        from edgeadapt.store.ownership import assign_wearer
+    done = open_data(url, state_dir).assign(wearing, wearer=wearer or None, new_wearer=new_wearer)
+    typer.echo(f"Wearing {wearing} now belongs to {done['wearer'] or 'nobody'}.")
 
-        with editing(state_dir) as db:
-            assign_wearer(db, wearing, _checked(wearer) if wearer else None)
-    typer.echo(f"Wearing {wearing} now belongs to {wearer.strip() or 'nobody'}.")
+
+@wearers.command()
+def split(
+    wearing: Number,
+    at: Annotated[str, typer.Option(metavar="TIME", help="When the sensor changed hands.")],
+    wearer: Annotated[str | None, typer.Option(help="Who wore it from then on.")] = None,
+    new_wearer: stored.NewWearer = False,
+    url: options.Url = None,
+    state_dir: stored.StateDir = None,
+) -> None:
+    """Make a new wearing of all that follows a time. An open wearing is ended."""
+    done = open_data(url, state_dir).split(wearing, time=at, wearer=wearer, new_wearer=new_wearer)
+    typer.echo(
+        f"The rest is now wearing {done['wearings'][1]}, and belongs to {wearer or 'nobody'}."
+    )
+
+
+@wearers.command()
+def trim(
+    wearing: Number,
+    start: Moment = None,
+    end: Moment = None,
+    url: options.Url = None,
+    state_dir: stored.StateDir = None,
+) -> None:
+    """Move a wearing's start or end inwards. What is cut off is kept, with no wearer."""
+    for number in open_data(url, state_dir).trim(wearing, start=start, end=end)["wearings"][1:]:
+        typer.echo(f"What was cut off is now wearing {number}, and belongs to nobody.")
 
 
 @wearers.command()
 def export(
-    wearer: Name,
+    wearer: stored.Name,
     out: Annotated[Path, typer.Option(help="The ZIP file to write.")],
+    timezone: stored.Zone = None,
     url: options.Url = None,
     state_dir: stored.StateDir = None,
 ) -> None:
     """Write everything stored about a wearer to a ZIP file."""
     with stored.output(out) as file:
-        if state_dir is None:
-            _client(url).download("/v1/wearers/export", {"wearer": wearer}, file)
-        else:
-            from edgeadapt.study.archive import export_wearer
-
-            file.writelines(export_wearer(state_dir, wearer))
+        open_data(url, state_dir).archive(wearer=wearer, timezone=timezone).save(file)
 
 
 @wearers.command()
 def erase(
-    wearer: Name,
+    wearer: stored.Name,
+    sensors: Annotated[
+        str, typer.Option(metavar="A,B", help="Other sensors that were theirs, under no name.")
+    ] = "",
     yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")] = False,
     url: options.Url = None,
     state_dir: stored.StateDir = None,
 ) -> None:
-    """Erase a wearer for good: wearings, samples, examples, markers and summaries."""
+    """Erase a wearer for good: wearings, samples, examples, markers, plans and summaries."""
+    data = open_data(url, state_dir)
+    preview = data.erasure(wearer=wearer, sensors=sensors)
+    typer.echo("\n".join(_what_goes(preview)))
+    _warn(preview["warnings"])
     if not yes:
         typer.confirm(f"Erase all of {wearer}'s data? This cannot be undone.", abort=True)
-    if state_dir is None:
-        erased = _client(url).request("DELETE", "/v1/wearers", {"wearer": wearer})
-    else:
-        from edgeadapt.store.database import editing
-        from edgeadapt.store.erasure import Eraser
+    erased = data.erase(wearer=wearer, sensors=sensors)
+    typer.echo(f"Erased {wearer}, with {counted(erased['wearings'], 'wearing')}.")
+    _warn(each for each in erased["warnings"] if each not in preview["warnings"])
 
-        with editing(state_dir) as db:
-            erased = asdict(Eraser(db, state_dir, wearer).erase())
-    count = erased["wearings"]
-    typer.echo(f"Erased {wearer}, with {count} wearing{'s' * (count != 1)}.")
-    for warning in erased["warnings"]:
+
+def _what_goes(erasure: Json) -> Iterator[str]:
+    yield f"Erasing {erasure['wearer']} removes:"
+    yield f"  {counted(erasure['wearings'], 'wearing')}, {duration(erasure['wear_s'])} in all"
+    if sensors := ", ".join(erasure["sensors"]):
+        yield f"  their samples from {sensors}, and those just before and after that have no owner"
+    things = ("calibration", "example", "marker", "check", "plan")
+    yield "  " + ", ".join(counted(erasure[f"{thing}s"], thing) for thing in things)
+    for each in erasure["unassigned"]:
+        yield (
+            f"It keeps wearing {each['wearing']} ({each['sensor']}, {when(each['start'])}), which "
+            "is next to theirs and has no wearer. If it is theirs, assign it and erase them."
+        )
+    yield "It does not reach backups or exports."
+
+
+def _warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
         typer.echo(f"Warning: {warning}", err=True)
-
-
-def _client(url: str | None) -> "Client":
-    from edgeadapt.client import Client
-
-    return Client(url, timeout_s=stored.PATIENCE_S)
-
-
-def _checked(wearer: str) -> str:
-    """By the rule that the daemon applies."""
-    from pydantic import TypeAdapter, ValidationError
-
-    from edgeadapt.api.schemas import Wearer
-
-    try:
-        return TypeAdapter(Wearer).validate_python(wearer)
-    except ValidationError:
-        raise EdgeAdaptError("A pseudonym is one line of 1 to 64 characters.") from None
-
-
-def _when(unix_s: float) -> str:
-    return time.strftime("%Y-%m-%d %H:%M", time.localtime(unix_s))
-
-
-def _hours(seconds: float) -> str:
-    return "{}:{:02} h".format(*divmod(round(seconds / 60), 60))
 
 
 def _print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

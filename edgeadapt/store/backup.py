@@ -39,15 +39,15 @@ def copy_store(place: Path, empty_file: Path) -> None:
             ) from None
 
 
-def open_copy(state_dir: Path) -> IO[bytes]:
+def open_copy(place: Path, scratch_dir: Path) -> IO[bytes]:
     """A copy to send elsewhere. It has no name, so it goes when it is closed."""
-    draft = state_dir / _DRAFTS.replace("*", str(threading.get_ident()))
+    draft = scratch_dir / _DRAFTS.replace("*", str(threading.get_native_id()))
     try:
         draft.write_bytes(b"")
-        copy_store(state_dir, draft)
+        copy_store(place, draft)
         return draft.open("rb")
     except OSError as error:
-        raise EdgeAdaptError(f"Cannot copy the store in {state_dir}: {error.strerror}.") from None
+        raise EdgeAdaptError(f"Cannot write in {scratch_dir}: {error.strerror}.") from None
     finally:
         draft.unlink(missing_ok=True)
 

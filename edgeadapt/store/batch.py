@@ -11,7 +11,7 @@ import numpy as np
 
 from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database, is_bug
-from edgeadapt.store.ownership import end_early
+from edgeadapt.store.ownership import end_early, seq_from
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.tables.calibrations import insert_calibration
 from edgeadapt.store.tables.chunks import Chunk, insert_chunk
@@ -43,6 +43,7 @@ from edgeadapt.tracking.records import (
 from edgeadapt.tracking.samples import joined, unbroken_runs
 
 Bulk = SamplesSeen | EstimatesServed
+_PROMPT_REMOVAL_S = 1.0
 
 
 @dataclass(frozen=True, slots=True)
@@ -87,10 +88,7 @@ class Batch:
             case WearingOpened():
                 self._open(record)
             case WearingClosed():
-                self.db.execute(
-                    "UPDATE wearings SET end_reason = ? WHERE id = ?",
-                    (record.reason, record.wearing_id),
-                )
+                self._close(record)
             case CalibrationEnded():
                 insert_calibration(self.db, record, self.boot_s)
             case CalibrationUndone():
@@ -198,3 +196,12 @@ class Batch:
         )
         insert(db, "wearings", row, ", ".join(f"{name} = :{name}" for name in row))
         adopt_markers(db, timeline, wearing_numbered(db, timeline, opened.wearing_id))
+
+    def _close(self, closed: WearingClosed) -> None:
+        """A removal can take minutes to be sure of, and that time was not wear."""
+        db, end_s = self.db, closed.time_s + self.boot_s
+        ended = "UPDATE wearings SET end_reason = ? WHERE id = ? RETURNING end_s"
+        for (last_s,) in db.execute(ended, (closed.reason, closed.wearing_id)).fetchall():
+            if closed.reason == "removed" and last_s - end_s > _PROMPT_REMOVAL_S:
+                wearing = wearing_numbered(db, Timeline(db), closed.wearing_id)
+                end_early(db, wearing, end_s, seq_from(db, wearing, end_s))

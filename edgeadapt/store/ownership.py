@@ -74,12 +74,17 @@ def assign_wearer(db: Database, wearing_id: int, wearer: str | None) -> None:
     db.execute("UPDATE wearings SET wearer = ? WHERE id = ?", (wearer, wearing_id))
 
 
-def place_of(db: Database, wearing: StoredWearing, unix_s: float) -> tuple[float, int]:
-    """The time and `seq` of the first row at or after a moment, which must be inside a wearing."""
-    time_s = wearing.moment_s(Timeline(db), unix_s) or math.inf
+def seq_from(db: Database, wearing: StoredWearing, time_s: float) -> int:
+    """Of its first row at or after a moment, or its `end_seq` if there is none."""
     span = (wearing.source.id, time_s, wearing.end_s + 1)
     firsts = (next(read_chunks(db, table, *span), None) for table in CHUNK_TABLES.values())
-    seq = min((chunk.first_seq for chunk in firsts if chunk), default=wearing.end_seq)
+    return min([wearing.end_seq, *(chunk.first_seq for chunk in firsts if chunk)])
+
+
+def place_of(db: Database, wearing: StoredWearing, unix_s: float) -> tuple[float, int]:
+    """Where to cut a wearing at a calendar time: on the timeline, and by `seq`."""
+    time_s = wearing.moment_s(Timeline(db), unix_s) or math.inf
+    seq = seq_from(db, wearing, time_s)
     if not wearing.first_seq < seq < wearing.end_seq:
         raise EdgeAdaptError(
             f"That time is not inside wearing {wearing.id}. Choose one between its start and end."
@@ -91,7 +96,7 @@ def split_wearing(
     db: Database,
     wearing_id: int,
     unix_s: float,
-    new_id: Callable[[], int],
+    new_id: Callable[[Database], int],
     wearer: str | None = None,
     *,
     later: bool = True,
@@ -102,7 +107,7 @@ def split_wearing(
     """
     wearing = wearing_numbered(db, Timeline(db), wearing_id)
     time_s, seq = place_of(db, wearing, unix_s)
-    number = new_id()
+    number = new_id(db)
     before = {"start_s": wearing.start_s, "end_s": time_s, "end_reason": "wearer_changed"}
     before |= {"first_seq": wearing.first_seq, "end_seq": seq}
     after = {"start_s": time_s, "end_s": wearing.end_s, "end_reason": wearing.end_reason}
@@ -121,9 +126,9 @@ def split_wearing(
 
 
 def end_early(db: Database, wearing: StoredWearing, end_s: float, end_seq: int) -> None:
-    """Drop what a wearing estimated from rows that turned out to be the next one's.
+    """Drop what a wearing estimated from rows that turned out not to be its own.
 
-    The sensor had moved by then, or was on someone else.
+    The sensor had been moved or taken off by then, or was on someone else.
     """
     db.execute(
         """UPDATE wearings SET end_s = max(start_s, min(end_s, ?)), end_seq = max(first_seq, ?)

@@ -141,7 +141,9 @@ class Recorder:
         """
         with self._turn():
             self._commit()
-            self._sources[sensor] = (encode_signal(signal), simulated)
+            # Format 1 wrote false for an unstated ring, and its sources must still match.
+            identity = replace(signal, ring=bool(signal.ring))
+            self._sources[sensor] = (encode_signal(identity), simulated)
             with suppress(*STORE_FAULTS), self._writer.transaction() as db:
                 self._counters = read_counters(db)
                 source_id = self._source_ids(db)[sensor]
@@ -209,7 +211,7 @@ class Recorder:
             )
             wearings = find_wearings(db, timeline, today)
             return sum(
-                count_holds(db, w, part) for w in wearings for part in w.parts(timeline, today)
+                count_holds(db, w, part)[0] for w in wearings for part in w.parts(timeline, today)
             )
 
         return self._read(count, 0)

@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,15 +13,17 @@ import numpy as np
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.store.clock import Stretch, Timeline, least_trusted
-from edgeadapt.store.database import Database, reading
+from edgeadapt.store.database import Database, scalar
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.selection import Selection
 from edgeadapt.store.tables.calibrations import ActivityNames, calibrations_of
-from edgeadapt.store.tables.chunks import Chunk, chunk_rows, decode_chunk
+from edgeadapt.store.tables.chunks import MAX_CHUNK_S, Chunk, chunk_rows, decode_chunk
+from edgeadapt.store.tables.examples import read_examples
 from edgeadapt.store.tables.wearings import (
+    Holding,
     StoredSource,
-    StoredWearing,
     find_wearings,
+    read_holdings,
     read_sources,
 )
 from edgeadapt.study.sheets import csv_line
@@ -33,24 +34,25 @@ _MARGIN_S = 1.0
 """Rows are fetched by time, with this to spare, and then cut exactly."""
 
 
+FORMAT_VERSION = 1
+COLUMNS = (
+    *("time", "seq", "gap_s", "flexion_deg", "interior_deg", "uncertainty_deg", "velocity_deg_s"),
+    *("confidence", "activity", "wearing", "angle_calibration", "activity_calibration"),
+    "reference_deg",
+)
+_LONGEST_CALIBRATION_S = 1800.0
+
+
 @dataclass(frozen=True, slots=True)
 class Export:
     source: StoredSource
     parts: Sequence[Stretch]
-    wearings: Sequence[StoredWearing]
-    unowned_too: bool
+    holdings: Sequence[Holding]
+    unowned_too: bool = False
 
-
-def export_csv(state_dir: Path, selection: Selection) -> Iterator[bytes]:
-    """Refuses a selection at once; the rows are read as the result is consumed."""
-    with reading(state_dir) as db:
-        export = plan_export(db, Timeline(db), selection)
-
-    def pieces() -> Iterator[bytes]:
-        with reading(state_dir) as db:
-            yield from write_export(db, export)
-
-    return pieces()
+    @property
+    def wearing_ids(self) -> list[int]:
+        return list(dict.fromkeys(each.wearing_id for each in self.holdings if each.wearing_id))
 
 
 def plan_export(db: Database, timeline: Timeline, selection: Selection) -> Export:
@@ -59,7 +61,8 @@ def plan_export(db: Database, timeline: Timeline, selection: Selection) -> Expor
         (wearing,) = wearings
         span = (wearing.start_s - _MARGIN_S, wearing.end_s + _MARGIN_S)
         parts = list(timeline.parts(*span, selection.start, selection.end))
-        return Export(wearing.source, parts, wearings, unowned_too=False)
+        holdings = read_holdings(db, wearing.source.id, wearing.first_seq, wearing.end_seq)
+        return Export(wearing.source, parts, [h for h in holdings if h.wearing_id == wearing.id])
     parts = list(timeline.parts(-math.inf, math.inf, selection.start, selection.end))
     held = {
         source: recorded
@@ -73,20 +76,31 @@ def plan_export(db: Database, timeline: Timeline, selection: Selection) -> Expor
         raise EdgeAdaptError(f"An export holds one sensor. Choose one of: {', '.join(names)}.")
     if len(held) > 1:
         raise EdgeAdaptError(
-            f"The channels, rate or units of {names[0]} changed in that time, and an export holds "
-            "one signal. Choose a wearing, or a shorter time."
+            f"The channels, rate, units or side of {names[0]} changed in that time, and an export "
+            "holds one signal. Choose a wearing, or a shorter time."
         )
     ((source, recorded),) = held.items()
-    return Export(source, recorded, [w for w in wearings if w.source == source], unowned_too=True)
+    chosen = {wearing.id for wearing in wearings}
+    holdings = [each for each in read_holdings(db, source.id) if each.wearing_id in chosen]
+    return Export(source, recorded, holdings, unowned_too=True)
+
+
+def claimed_exports(db: Database, timeline: Timeline, wearer: str) -> Iterator[Export]:
+    """A wearer's samples from outside their wearings, for each source."""
+    for source in read_sources(db).values():
+        holdings = read_holdings(db, source.id)
+        if theirs := [h for h in holdings if (h.wearing_id, h.wearer) == (None, wearer)]:
+            span = (theirs[0].start_s - _MARGIN_S, theirs[-1].end_s + _MARGIN_S)
+            yield Export(source, list(timeline.parts(*span)), theirs)
 
 
 def write_export(db: Database, export: Export) -> Iterator[bytes]:
-    rows = RowWriter(export.source.signal, ActivityNames(db))
+    rows = _RowWriter(export.source.signal, ActivityNames(db))
     pending = [_preamble(db, export)]
     size = 0
     for part in export.parts:
-        for wearing, chunks in _runs(db, export, part):
-            pending.append(rows.lines(wearing.id if wearing else None, chunks, part.offset_s))
+        for wearing_id, chunks in _runs(db, export, part):
+            pending.append(rows.lines(wearing_id, chunks, part.offset_s))
             if (size := size + len(pending[-1])) > _PIECE_CHARS:
                 yield "".join(pending).encode()
                 pending, size = [], 0
@@ -99,41 +113,88 @@ def _holds_rows(db: Database, source: StoredSource, part: Stretch) -> bool:
 
 
 def _preamble(db: Database, export: Export) -> str:
-    timeline, uses = Timeline(db), defaultdict(list)
-    for wearing in export.wearings:
-        for each in calibrations_of(db, timeline, wearing.id):
+    timeline, uses, signal = Timeline(db), defaultdict(list), export.source.signal
+    for wearing_id in export.wearing_ids:
+        for each in calibrations_of(db, timeline, wearing_id):
             if each.outcome == "accepted":
                 scale = f" scale={each.scale_source}" if each.kind == "angle" else ""
                 model = f"{each.kind}_model: {word(each.model)} digest={each.model_digest}"
                 uses[model + scale].append(str(each.id))
     lines = [
-        *signal_lines(export.source.signal),
+        *signal_lines(signal),
         f"# sensor: {word(export.source.sensor)}",
         f"# simulated: {str(export.source.simulated).lower()}",
         f"# clock: {least_trusted(part.state for part in export.parts)}",
         *(f"# {model} calibrations={'+'.join(ids)}" for model, ids in uses.items()),
-        header_line(export.source.signal, COLUMNS),
+        *(f"# note: {note}" for note in _missing_samples(db, export)),
+        header_line(signal, COLUMNS),
     ]
     return "\n".join(lines) + "\n"
 
 
+def _missing_samples(db: Database, export: Export) -> Iterator[str]:
+    """A failing disk loses estimates too, so estimates without samples mean the cap."""
+    if not export.holdings:
+        return
+    seqs = (export.holdings[0].first_seq, export.holdings[-1].end_seq)
+    count = """SELECT sum(max(0, min(first_seq + rows, ?2) - max(first_seq, ?1))) FROM {}
+        WHERE source_id = ?3 AND start_s BETWEEN ?4 AND ?5"""
+    spans = [(export.source.id, part.start_s - MAX_CHUNK_S, part.end_s) for part in export.parts]
+    raw, *estimated = (
+        sum(scalar(db, count.format(table), *seqs, *span) for span in spans)
+        for table in CHUNK_TABLES.values()
+    )
+    if raw < 0.9 * max(estimated) or not raw:
+        cause = "the store's cap on them (store.raw_cap_mb) was reached"
+        if not any(estimated):
+            cause += " or its disk could not be written"
+        yield f"{'Some' if raw else 'All'} of the raw samples are missing because {cause}."
+
+
+def _references(db: Database, export: Export) -> list[Chunk]:
+    """The true angles of examples, placed where their rows are found among the samples."""
+    found = []
+    taught = """SELECT id, time_s, first_seq, last_seq FROM calibrations WHERE wearing_id = ?
+        AND NOT undone AND id IN (SELECT calibration_id FROM examples WHERE truth NOT NULL)"""
+    for wearing_id in export.wearing_ids:
+        for number, time_s, first_seq, last_seq in db.execute(taught, (wearing_id,)).fetchall():
+            span = (export.source.id, time_s - _LONGEST_CALIBRATION_S, time_s)
+            rows = np.full((last_seq + 1 - first_seq, len(export.source.signal.channels)), np.nan)
+            for row in chunk_rows(db, "samples", *span):
+                if first_seq - row["rows"] < row["first_seq"] <= last_seq:
+                    chunk = decode_chunk(row).cut(first_seq, last_seq + 1)
+                    rows[chunk.first_seq - first_seq :][: len(chunk.values)] = chunk.values
+            for example in read_examples(db, number):
+                place = _comparable(rows).find(_comparable(example.rows))
+                if example.truth is not None and place >= 0:
+                    seq, truth = first_seq + place // rows[0].nbytes, example.truth[:, None]
+                    found.append(Chunk(export.source.id, wearing_id, number, seq, 0, 1, 0, truth))
+    return sorted(found, key=lambda chunk: chunk.first_seq)
+
+
+def _comparable(rows: Rows) -> bytes:
+    return (np.nan_to_num(rows) + 0.0).tobytes()  # NaN and zero each have several bit patterns.
+
+
 def _runs(
     db: Database, export: Export, part: Stretch
-) -> Iterator[tuple[StoredWearing | None, dict[str, Chunk]]]:
+) -> Iterator[tuple[int | None, dict[str, Chunk]]]:
     """Stretches of rows that share a wearing, with their samples and estimates side by side."""
     span = (export.source.id, part.start_s - _MARGIN_S, part.end_s + _MARGIN_S)
     streams: dict[str, Iterator[Any]] = {
         kind: map(decode_chunk, chunk_rows(db, table, *span))
         for kind, table in CHUNK_TABLES.items()
     }
-    for first_seq, end_seq, heads in _align(streams | {"wearing": iter(export.wearings)}):
-        wearing = heads.pop("wearing", None)
-        if heads and (wearing or export.unowned_too):
+    streams |= {"reference": iter(_references(db, export)), "holding": iter(export.holdings)}
+    for first_seq, end_seq, heads in _align(streams):
+        holding = heads.pop("holding", None)
+        if heads.keys() - {"reference"} and (holding or export.unowned_too):
             timed = next(iter(heads.values()))
             first = max(first_seq, timed.seq_at(part.start_s))
             end = min(end_seq, timed.seq_at(part.end_s))
             if first < end:
-                yield wearing, {kind: chunk.cut(first, end) for kind, chunk in heads.items()}
+                chunks = {kind: chunk.cut(first, end) for kind, chunk in heads.items()}
+                yield holding and holding.wearing_id, chunks
 
 
 def _align(streams: Mapping[str, Iterator[Any]]) -> Iterator[tuple[int, int, dict[str, Any]]]:
@@ -153,16 +214,9 @@ def _align(streams: Mapping[str, Iterator[Any]]) -> Iterator[tuple[int, int, dic
         }
 
 
-FORMAT_VERSION = 1
-COLUMNS = (
-    *("time", "seq", "gap_s", "flexion_deg", "interior_deg", "uncertainty_deg", "velocity_deg_s"),
-    *("confidence", "activity", "wearing", "angle_calibration", "activity_calibration"),
-)
-
-
 def signal_lines(signal: Signal) -> list[str]:
     """What `predict`, `train` and `serve --replay` read above the header."""
-    units = [f"# units: {word(signal.units)}"] if signal.units else []
+    units = ["# units: " + " ".join(map(word, signal.units.split(",")))] if signal.units else []
     return [f"# edgeadapt_export: {FORMAT_VERSION}", f"# rate_hz: {signal.rate_hz:.10g}", *units]
 
 
@@ -188,12 +242,12 @@ def word(text: str) -> str:
     return re.sub(r"[^\w./^%°-]", "_", text)
 
 
-class RowWriter:
+class _RowWriter:
     def __init__(self, signal: Signal, names: ActivityNames) -> None:
         self._channels, self._names = len(signal.channels), names
 
     def lines(self, wearing_id: int | None, chunks: Mapping[str, Chunk], offset_s: float) -> str:
-        """The chunks cover the same rows. Any of the three may be missing."""
+        """The chunks cover the same rows. Any kind may be missing."""
         samples, angle, activity = (chunks.get(kind) for kind in CHUNK_TABLES)
         timed = next(iter(chunks.values()))
         gaps_s = np.full(len(timed.values), np.nan)
@@ -216,15 +270,19 @@ class RowWriter:
         formats.append("%.3f" if activity else "")
         ids = [wearing_id, *(chunk and chunk.calibration_id for chunk in (angle, activity))]
         numbers = number_lines(np.column_stack(columns), formats)
-        return "".join(map(str.__add__, numbers, self._endings(activity, csv_line(ids))))
+        endings = self._endings(activity, csv_line(ids))
+        if reference := chunks.get("reference"):
+            truths = number_lines(reference.values, ["%.2f"])
+            endings = (f"{end[:-1]}{truth}\n" for end, truth in zip(endings, truths, strict=False))
+        return "".join(map(str.__add__, numbers, endings))
 
     def _endings(self, activity: Chunk | None, ids: str) -> Iterator[str]:
         if activity is None:
-            return repeat(f",,{ids}\n")
+            return repeat(f",,{ids},\n")
         # NaN is no use as a key, since it does not equal itself.
         classes = np.nan_to_num(activity.values[:, 0], nan=math.inf).tolist()
-        endings = {math.inf: f",,{ids}\n"}
+        endings = {math.inf: f",,{ids},\n"}
         for index in set(classes) - {math.inf}:
             name = self._names.of(activity.calibration_id, int(index))
-            endings[index] = f",{csv_line([name])},{ids}\n"
+            endings[index] = f",{csv_line([name])},{ids},\n"
         return map(endings.__getitem__, classes)

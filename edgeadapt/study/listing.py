@@ -69,7 +69,7 @@ def list_wearers(db: Database) -> list[WearerSummary]:
     taught: dict[str | None, dict[str, list[str]]] = defaultdict(dict)
     for sensor in {each.sensor for each in read_sources(db).values()}:
         for name, teachings in by_wearer(read_teachings(db, sensor, "activity")).items():
-            taught[name][sensor] = list(labels_of(teachings))
+            taught[name][sensor] = list(filter(None, labels_of(teachings)))
     return [
         WearerSummary(
             name,

@@ -18,7 +18,7 @@ from edgeadapt.store.tables.calibrations import (
     own_calibration,
 )
 from edgeadapt.store.tables.rollups import histogram, read_coarsest
-from edgeadapt.store.tables.wearings import StoredWearing, count_holds, event_span
+from edgeadapt.store.tables.wearings import StoredWearing, event_span
 
 MEASURED = ("measured", "stated", "posed")
 BAND_EDGES_DEG = (30, 60, 90, 120)
@@ -121,9 +121,6 @@ class WearingTallier:
             self._add_estimates(tally, kind, calibration_id, rollups)
         self._add_bends(tally, part)
         return tally
-
-    def holds(self, part: Stretch) -> int:
-        return count_holds(self._db, self._wearing, part)
 
     def _add_estimates(
         self, tally: Tally, kind: str, calibration_id: int, rollups: Sequence[sqlite3.Row]

@@ -4,11 +4,20 @@ import csv
 import io
 
 from edgeadapt.store.database import reading
-from edgeadapt.store.selection import Selection, parse_zone
-from edgeadapt.study.export import export_csv
+from edgeadapt.store.selection import Selection
 from edgeadapt.study.history import read_history
 from edgeadapt.study.listing import list_wearings
-from edgeadapt.study.report.render import render_report
+from edgeadapt.study.local import LocalData
+
+
+def text_of(download):
+    return b"".join(download.pieces).decode()
+
+
+def _chosen(selection):
+    return {
+        key: repr(value) if key in ("start", "end") else value for key, value in selection.items()
+    }
 
 
 def table(text):
@@ -18,7 +27,7 @@ def table(text):
 
 def export_text(recorder, **selection):
     recorder.flush()
-    return b"".join(export_csv(recorder.state_dir, Selection(**selection))).decode()
+    return text_of(LocalData(recorder.state_dir).export(**_chosen(selection)))
 
 
 def exported(recorder, **selection):
@@ -44,7 +53,7 @@ def history(recorder, points=100, **selection):
 
 def report(recorder, kind, zone="UTC", **selection):
     recorder.flush()
-    return render_report(recorder.state_dir, Selection(**selection), parse_zone(zone), kind)
+    return text_of(LocalData(recorder.state_dir).report(kind, timezone=zone, **_chosen(selection)))
 
 
 def report_rows(recorder, row, zone="UTC", **selection):

@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError, NotFound
-from edgeadapt.formats.table import read_table, stated_signal
-from edgeadapt.store.selection import Selection
-from edgeadapt.study.export import export_csv
+from edgeadapt.formats.recording import describe_table
+from edgeadapt.formats.table import read_table
+from edgeadapt.study.local import LocalData
 from edgeadapt.tracking.samples import Signal
 from tests.store.reading import export_text, exported, seqs
 from tests.support.recording import NOON, Feed, bends
@@ -29,7 +29,8 @@ def test_the_table_reader_gets_back_exactly_what_was_recorded(recorder, clock, t
     path = tmp_path / "export.csv"
     path.write_text(export_text(recorder), encoding="utf-8")
 
-    assert stated_signal(path) == {"rate_hz": 62.5, "units": "m/s^2"}
+    described = describe_table(path, signal.channels)
+    assert (described.rate_hz, described.units) == (62.5, "m/s^2")
     np.testing.assert_array_equal(read_table(path, signal.channels).values, VALUES[kind])
     assert "=b" not in path.read_text(encoding="utf-8")
 
@@ -91,7 +92,7 @@ def test_memory_does_not_grow_with_the_length(pad, recorder, tmp_path):
     peaks = []
     for minutes in (3, 12):
         tracemalloc.start()
-        size = sum(map(len, export_csv(tmp_path, Selection(end=NOON + 60 * minutes))))
+        size = sum(map(len, LocalData(tmp_path).export(end=str(NOON + 60 * minutes)).pieces))
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < size / 5

@@ -36,10 +36,10 @@ def test_format_1_opens_whole_and_takes_more(frozen, start, clock, tmp_path):
     assert (pad.seq, pad.resumed.wearer, pad.resumed.snapshots) == (5, "ana", {1: {"drift": 2}})
     assert pad.resumed.calibrations[0].calibration.arrays["scale"].tolist() == [1.5, 2.5]
     (example,) = recorder.examples("pad", "ana")
-    assert (example.label, example.rows.tolist(), example.signal) == (
+    assert (example.label, example.rows.tolist(), example.signal.channels) == (
         "sit",
         [[0.1, 2], [3, 4]],
-        PAD,
+        PAD.channels,
     )
     assert recorder.next_id("calibration") == 3
     pad.send([7])

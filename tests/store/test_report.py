@@ -128,7 +128,7 @@ def test_users_text_stays_text(recorder, clock):
     assert "script" not in page.tags
     assert not page.attributes & {"src", "href"}
     assert page.tags.count("svg") == 4
-    assert page.texts.count(HOSTILE) == 3
+    assert page.texts.count(HOSTILE) == 4
     (day,) = report_rows(recorder, "day")
     assert (day["wearer"], day[f"activity_{HOSTILE}_s"]) == (f"'{HOSTILE}", "12.0")
 

@@ -15,8 +15,8 @@ from edgeadapt.store.erasure import Eraser
 from edgeadapt.store.ownership import REACH_S
 from edgeadapt.store.selection import Selection
 from edgeadapt.store.tables.markers import add_marker, find_markers
-from edgeadapt.study.archive import export_wearer
 from edgeadapt.study.listing import list_wearers
+from edgeadapt.study.local import LocalData
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.records import TrackerSnapshot
 from tests.store.reading import export_text, exported, seqs, table, wearings
@@ -124,7 +124,9 @@ def test_a_wearers_archive_holds_theirs_and_nobody_elses(pad, recorder, tmp_path
         listed = [(each.wearer, each.wearings) for each in list_wearers(db)]
     assert listed == [("../ana", 1), ("OTHER", 1)]
 
-    with zipfile.ZipFile(io.BytesIO(b"".join(export_wearer(tmp_path, "../ana")))) as archive:
+    with zipfile.ZipFile(
+        io.BytesIO(b"".join(LocalData(tmp_path).archive("../ana", None).pieces))
+    ) as archive:
         texts = {name: archive.read(name).decode() for name in archive.namelist()}
         examples = archive.extract("wearing-1/examples-2.csv", tmp_path / "unzipped")
     assert not any("OTHER" in text for text in texts.values())

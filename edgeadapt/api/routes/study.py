@@ -1,47 +1,48 @@
-"""For a study: wearers, markers, reports and exports.
-
-Reports and exports are imported on first use, to keep the daemon small and quick to start.
-"""
+"""For a study: markers, plans and check readings; reports, exports and backups."""
 
 import asyncio
 import time
-from collections.abc import Iterator
-from typing import Annotated, Literal
+from functools import partial
+from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Query, Response
-from fastapi.responses import StreamingResponse
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, Field
 
 from edgeadapt.api.context import KNOWN_PARAMETERS_ONLY, DaemonDep
-from edgeadapt.api.routes.history import AnySensor, OneWearer, Time, WearingId, up_to_date
-from edgeadapt.api.schemas import Wearer
-from edgeadapt.store.clock import Timeline
-from edgeadapt.store.erasure import Eraser, Erasure
-from edgeadapt.store.selection import parse_time, parse_zone, select
-from edgeadapt.store.tables.markers import (
-    MAX_NOTE_CHARS,
-    Marker,
-    add_marker,
-    checked_note,
-    find_markers,
+from edgeadapt.api.routes.history import (
+    AnySensor,
+    Body,
+    BodyTime,
+    Data,
+    Name,
+    Naming,
+    OneWearer,
+    TheWearer,
+    Time,
+    WearingId,
+    Zone,
+    as_text,
 )
-from edgeadapt.study.listing import WearerSummary, list_wearers
+from edgeadapt.api.routes.study_downloads import DownloadResponse
+from edgeadapt.api.schemas import RowId
+from edgeadapt.kinds import Json
+from edgeadapt.store.tables.checks import Check
+from edgeadapt.store.tables.markers import MAX_NOTE_CHARS, Marker, checked_note
+from edgeadapt.store.tables.plans import Plan
 
 router = APIRouter(prefix="/v1", tags=["study"], dependencies=[KNOWN_PARAMETERS_ONLY])
 
 MAX_MARKERS = 1000
-# In the query, because a pseudonym may hold a slash.
-TheWearer = Annotated[Wearer, Query()]
+When = Annotated[BodyTime | None, Field(description="Unix seconds or ISO 8601; by default, now")]
 
 
-class NewMarker(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
-
-    note: str = Field(min_length=1, max_length=MAX_NOTE_CHARS)
-    sensor: str | None = Field(None, max_length=64, description="By default, all that are worn")
-    time: float | Annotated[str, Field(max_length=40)] | None = Field(
-        None, description="Unix seconds or ISO 8601; by default, now"
+class NewMarker(Body):
+    note: str = Field(
+        min_length=1, max_length=MAX_NOTE_CHARS, description="Any text", examples=["stairs"]
     )
+    sensor: Name | None = Field(None, description="By default, all that are worn")
+    wearer: Name | None = Field(None, description="By default, whoever wears the sensor then")
+    time: When = None
 
 
 class Marked(BaseModel):
@@ -49,122 +50,121 @@ class Marked(BaseModel):
     note: str
 
 
-@router.get("/wearers")
-def wearers(daemon: DaemonDep) -> list[WearerSummary]:
-    with up_to_date(daemon) as db:
-        return list_wearers(db)
+class NewPlan(Naming):
+    low_deg: float = Field(description="The flexion where the target zone begins", examples=[90])
+    high_deg: float = Field(description="Where it ends, within -20 to 160", examples=[110])
+    repetitions: int = Field(description="In one set: 1 to 200", examples=[10])
+    hold_s: float = Field(0.0, description="How long to stay in the zone: 0 to 600")
+    sets_per_day: int = Field(1, description="1 to 50")
+    side: Literal["left", "right"] | None = Field(None, description="By default, either")
+    start: When = None
 
 
-@router.get(
-    "/wearers/export",
-    response_class=StreamingResponse,
-    responses={200: {"content": {"application/zip": {}}}},
-)
-def wearer_archive(daemon: DaemonDep, wearer: TheWearer) -> StreamingResponse:
-    """Everything stored about one wearer."""
-    from edgeadapt.study.archive import export_wearer
-
-    daemon.recorder.flush()
-    return _download(export_wearer(daemon.state_dir, wearer), "application/zip", "wearer.zip")
+class NewCheck(Body):
+    flexion_deg: float = Field(description="From the goniometer; 0 is straight", examples=[95])
+    sensor: Name | None = Field(None, description="Needed where several serve angles")
+    time: When = None
 
 
-@router.delete("/wearers")
-async def erase(daemon: DaemonDep, wearer: TheWearer) -> Erasure:
-    """Erase a wearer for good. This rewrites the store, which takes minutes if it is large."""
-
-    def erase_stored() -> Erasure:
-        with daemon.recorder.editing() as db:
-            return Eraser(db, daemon.state_dir, wearer).erase()
-
-    await daemon.release_wearer(wearer)
-    return await asyncio.to_thread(erase_stored)
+def _gives(*media_types: str) -> dict[str, Any]:
+    content: dict[str, Json] = {each: {} for each in media_types}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
-@router.get("/markers")
+@router.get("/markers", response_model=list[Marker])
 def markers(
-    daemon: DaemonDep,
+    data: Data,
     start: Time = None,
     end: Time = None,
+    timezone: Zone = None,
     sensor: AnySensor = None,
     wearer: OneWearer = None,
     wearing: WearingId = None,
-) -> list[Marker]:
+) -> list[Json]:
     """The latest 1,000 that fit, oldest first."""
-    selection = select(sensor=sensor, wearer=wearer, wearing=wearing, start=start, end=end)
-    with up_to_date(daemon) as db:
-        return find_markers(db, Timeline(db), selection)[-MAX_MARKERS:]
+    chosen = {"start": start, "end": end, "timezone": timezone}
+    return data.markers(MAX_MARKERS, sensor=sensor, wearer=wearer, wearing=wearing, **chosen)
 
 
-@router.post("/markers", status_code=201)
-async def mark(daemon: DaemonDep, marker: NewMarker) -> Marked:
+@router.post("/markers", status_code=201, response_model=Marked)
+async def mark(daemon: DaemonDep, data: Data, marker: NewMarker) -> Json:
+    """Add a note. It belongs to the wearing or the calibration under way at its time."""
     note = checked_note(marker.note)
-    if marker.time is None:
+    if marker.time is None and marker.wearer is None:
         daemon.mark(note, marker.sensor)
         await asyncio.to_thread(daemon.recorder.flush)
-        return Marked(time=round(time.time(), 3), note=note)
-    sensor = None if marker.sensor is None else daemon.sensor(marker.sensor).name
-    unix_s = parse_time(str(marker.time))
-
-    def store() -> None:
-        with daemon.recorder.editing() as db:
-            add_marker(db, note, unix_s, sensor)
-
-    await asyncio.to_thread(store)
-    return Marked(time=unix_s, note=note)
+        return {"time": round(time.time(), 3), "note": note}
+    sensor = marker.sensor and daemon.sensor(marker.sensor).name
+    return await asyncio.to_thread(data.mark, note, as_text(marker.time), sensor, marker.wearer)
 
 
-@router.get(
-    "/report",
-    response_class=Response,
-    responses={200: {"content": {"text/html": {}, "text/csv": {}}}},
-)
-def report(
-    daemon: DaemonDep,
-    format: Literal["html", "csv"] = "html",
+@router.get("/plan", response_model=Plan | None)
+def plan(data: Data, wearer: TheWearer) -> Json | None:
+    """A wearer's exercise plan, or null."""
+    return data.plan(wearer)
+
+
+@router.put("/plan", response_model=Plan)
+def set_plan(data: Data, wearer: TheWearer, plan: NewPlan) -> Json:
+    """Prescribe exercise. Reports go on judging earlier days by the plan of those days."""
+    return data.set_plan(wearer, as_text(plan.start), **plan.model_dump(exclude={"start"}))
+
+
+@router.delete("/plan", status_code=204)
+def end_plan(data: Data, wearer: TheWearer) -> None:
+    """End a wearer's plan, so that later days do not count as missed."""
+    data.end_plan(wearer)
+
+
+@router.post("/checks", status_code=201, response_model=Check)
+def check(data: Data, check: NewCheck) -> Json:
+    """Store a goniometer reading of a joint that is held still. The calibration is not changed."""
+    return data.check(check.flexion_deg, as_text(check.time), check.sensor)
+
+
+@router.delete("/checks/{id}", status_code=204)
+def remove_check(data: Data, id: RowId) -> None:
+    """Remove a mistyped check reading."""
+    data.remove_check(id)
+
+
+@router.get("/report", **_gives("text/html", "text/csv"))
+async def report(
+    data: Data,
+    format: Annotated[Literal["html", "csv"], Query(description="A page or a table")] = "html",
     wearer: OneWearer = None,
     wearing: WearingId = None,
     sensor: AnySensor = None,
     start: Time = None,
     end: Time = None,
-    timezone: Annotated[
-        str | None, Query(max_length=64, description="Such as Europe/London; by default, local")
-    ] = None,
+    timezone: Zone = None,
 ) -> Response:
-    """Range of motion per day and per wearing, for at most 5,000 wearings."""
-    from edgeadapt.study.report.render import render_report
-
-    zone = parse_zone(timezone)
-    chosen = select(
-        sensor=sensor, wearer=wearer, wearing=wearing, start=start, end=end, timezone=timezone
-    )
-    daemon.recorder.flush()
-    text = render_report(daemon.state_dir, chosen, zone, format)
-    headers = _saved_as("report.csv") if format == "csv" else None
-    return Response(text, media_type=f"text/{format}", headers=headers)
+    """Range of motion, exercise and checks by day and by wearing, for at most 5,000 wearings."""
+    chosen = {"wearer": wearer, "wearing": wearing, "sensor": sensor, "start": start, "end": end}
+    return DownloadResponse(partial(data.report, format, timezone=timezone, **chosen))
 
 
-@router.get(
-    "/export", response_class=StreamingResponse, responses={200: {"content": {"text/csv": {}}}}
-)
-def export(
-    daemon: DaemonDep,
+@router.get("/export", **_gives("text/csv"))
+async def export(
+    data: Data,
     wearing: WearingId = None,
     sensor: AnySensor = None,
     start: Time = None,
     end: Time = None,
-) -> StreamingResponse:
+    timezone: Zone = None,
+) -> Response:
     """One sensor's raw samples and estimates, a row for each sample. Streamed, so of any length."""
-    from edgeadapt.study.export import export_csv
-
-    selection = select(sensor=sensor, wearing=wearing, start=start, end=end)
-    daemon.recorder.flush()
-    name = "export.csv" if wearing is None else f"wearing-{wearing}.csv"
-    return _download(export_csv(daemon.state_dir, selection), "text/csv", name)
+    chosen = {"wearing": wearing, "sensor": sensor, "start": start, "end": end}
+    return DownloadResponse(partial(data.export, timezone=timezone, **chosen))
 
 
-def _download(pieces: Iterator[bytes], media_type: str, name: str) -> StreamingResponse:
-    return StreamingResponse(pieces, media_type=media_type, headers=_saved_as(name))
+@router.get("/wearers/export", **_gives("application/zip"))
+async def wearer_archive(data: Data, wearer: TheWearer, timezone: Zone = None) -> Response:
+    """Everything stored about one wearer."""
+    return DownloadResponse(partial(data.archive, wearer, timezone))
 
 
-def _saved_as(name: str) -> dict[str, str]:
-    return {"content-disposition": f'attachment; filename="{name}"'}
+@router.get("/backup", **_gives("application/vnd.sqlite3"))
+async def backup(data: Data) -> Response:
+    """The whole store as one file, for `edgeadapt restore` or `edgeadapt report --state-dir`."""
+    return DownloadResponse(partial(data.backup, data.place))

@@ -11,6 +11,7 @@ from edgeadapt.store.selection import Selection
 from edgeadapt.store.tables.calibrations import StoredCalibration, calibrations_of, own_calibration
 from edgeadapt.store.tables.chunks import Chunk, read_chunks
 from edgeadapt.store.tables.markers import wearings_at
+from edgeadapt.store.tables.plans import MAX_FLEXION_DEG, MIN_FLEXION_DEG
 from edgeadapt.store.tables.values import insert
 from edgeadapt.store.tables.wearings import StoredWearing
 
@@ -34,6 +35,10 @@ class Check:
 
 
 def add_check(db: Database, flexion_deg: float, unix_s: float, selection: Selection) -> Check:
+    if not MIN_FLEXION_DEG <= flexion_deg <= MAX_FLEXION_DEG:
+        raise EdgeAdaptError(
+            f"A flexion is from {MIN_FLEXION_DEG} to {MAX_FLEXION_DEG} degrees; 0 is straight."
+        )
     timeline = Timeline(db)
     served = [
         (wearing, chunks)

@@ -4,8 +4,12 @@ from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from typing import Literal
 
+from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.store.database import Database
 from edgeadapt.store.tables.values import decode_json, encode_json, insert
+
+MIN_FLEXION_DEG, MAX_FLEXION_DEG = -20, 160
+"""Of any hinge joint."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -19,6 +23,20 @@ class Plan:
     hold_s: float
     sets_per_day: int
     side: Literal["left", "right"] | None = None
+
+    def __post_init__(self) -> None:
+        for is_sound, rule in (
+            (
+                MIN_FLEXION_DEG <= self.low_deg < self.high_deg <= MAX_FLEXION_DEG,
+                "target goes from a smaller flexion to a larger, within "
+                f"{MIN_FLEXION_DEG} to {MAX_FLEXION_DEG} degrees",
+            ),
+            (1 <= self.repetitions <= 200, "set has 1 to 200 repetitions"),
+            (0 <= self.hold_s <= 600, "hold lasts 0 to 600 seconds"),
+            (1 <= self.sets_per_day <= 50, "day has 1 to 50 sets"),
+        ):
+            if not is_sound:
+                raise EdgeAdaptError(f"A plan's {rule}.")
 
     @property
     def daily_repetitions(self) -> int:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from edgeadapt.errors import NotFound
 from edgeadapt.kinds import Json
 from edgeadapt.store.clock import Stretch, Timeline
-from edgeadapt.store.database import Database, scalar
+from edgeadapt.store.database import Database
 from edgeadapt.store.selection import Selection
 from edgeadapt.store.tables.values import decode_json, decode_signal
 from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S
@@ -128,11 +128,14 @@ def event_span(wearing: StoredWearing, part: Stretch) -> tuple[float, float]:
     return part.start_s, math.inf if part.end_s >= wearing.end_s else part.end_s
 
 
-def count_holds(db: Database, wearing: StoredWearing, part: Stretch) -> int:
-    """The prescribed repetitions that were done."""
-    query = """SELECT count(*) FROM events WHERE wearing_id = ? AND kind = 'hold'
-        AND calibration_id IS NULL AND time_s >= ? AND time_s < ?"""
-    return scalar(db, query, wearing.id, *event_span(wearing, part))
+def count_holds(db: Database, wearing: StoredWearing, part: Stretch) -> tuple[int, int]:
+    """The prescribed repetitions that were counted, and how many of them on an inferred scale."""
+    holds, inferred = db.execute(
+        """SELECT count(*), count(*) FILTER (WHERE instr(details, '"scale_source":"inferred"'))
+        FROM events WHERE wearing_id = ? AND kind = 'hold' AND time_s >= ? AND time_s < ?""",
+        (wearing.id, *event_span(wearing, part)),
+    ).fetchone()
+    return holds, inferred
 
 
 def repetitions_of(db: Database, timeline: Timeline, wearing_id: int, limit: int) -> list[Json]:

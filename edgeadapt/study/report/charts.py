@@ -3,26 +3,28 @@
 import math
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
+from html import escape
 from itertools import pairwise
-from xml.etree.ElementTree import Element
 
+from edgeadapt.store.tables.checks import Check
+from edgeadapt.study.report.statistics import Agreement
+from edgeadapt.study.report.wording import ends, signed
 from edgeadapt.study.summary import MEASURED, Figures
 
 
-def tag(name: str, /, *children: Element | str | None, **attributes: str | float) -> Element:
+class Element(str):
+    """Finished markup. Any other text is escaped, so users' text can only ever be text."""
+
+
+def tag(name: str, /, *children: str | None, **attributes: str | float) -> Element:
     """`name` may carry classes, as in `td.number`. An underscore in an attribute is a hyphen."""
-    name, *classes = name.split(".")
-    element = Element(name, {"class": " ".join(classes)} if classes else {})
+    name, _, classes = name.partition(".")
+    opening = f'{name} class="{classes.replace(".", " ")}"' if classes else name
     for key, value in attributes.items():
-        element.set(key.replace("_", "-"), value if isinstance(value, str) else f"{value:.5g}")
-    for child in children:
-        if isinstance(child, Element):
-            element.append(child)
-        elif child and len(element):
-            element[-1].tail = (element[-1].tail or "") + child
-        elif child:
-            element.text = (element.text or "") + child
-    return element
+        text = escape(value) if isinstance(value, str) else f"{value:.5g}"
+        opening += f' {key.replace("_", "-")}="{text}"'
+    inner = [each if isinstance(each, Element) else escape(each) for each in children if each]
+    return Element(f"<{opening}>" + ("" if name == "meta" else f"{''.join(inner)}</{name}>"))
 
 
 _LEFT, _TOP, _RIGHT, _BOTTOM = 46, 10, 8, 24
@@ -33,8 +35,35 @@ _LONGEST_BREAK = timedelta(days=14)
 
 
 class _Axes:
-    def __init__(self, days: Sequence[date], width: int, height: int, low: float, high: float):
+    def __init__(self, width: int, height: int, low: float, high: float) -> None:
         self.width, self.height, self.low, self.high = width, height, low, high
+
+    def y(self, value: float) -> float:
+        share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
+        return self.height - _BOTTOM - share * (self.height - _TOP - _BOTTOM)
+
+    def rule(self, style: str, value: float) -> Element:
+        y = self.y(value)
+        return tag(f"line.{style}", x1=_LEFT, x2=self.width - _RIGHT, y1=y, y2=y)
+
+    def x_label(self, x: float, text: str) -> Element:
+        return tag("text.day", text, x=x, y=self.height - 7)
+
+    def svg(self, label: str, step: float, unit: str, marks: Sequence[Element]) -> Element:
+        frame = []
+        for index in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1):
+            value, y = index * step, self.y(index * step) + 3.5
+            frame += [
+                self.rule("grid", value),
+                tag("text.value", f"{value:g}{unit}", x=_LEFT - 6, y=y),
+            ]
+        box = f"0 0 {self.width} {self.height}"
+        return tag("svg", *frame, *marks, viewBox=box, role="img", aria_label=label)
+
+
+class _DayAxes(_Axes):
+    def __init__(self, days: Sequence[date], width: int, height: int, low: float, high: float):
+        super().__init__(width, height, low, high)
         self._slots = {days[0]: 0}
         for before, day in pairwise(days):
             self._slots[day] = self._slots[before] + min(day - before, _LONGEST_BREAK).days
@@ -44,49 +73,67 @@ class _Axes:
     def x(self, day: date) -> float:
         return _LEFT + (self._slots[day] + 0.5) * self._slot_width
 
-    def y(self, value: float) -> float:
-        share = (min(max(value, self.low), self.high) - self.low) / (self.high - self.low)
-        return self.height - _BOTTOM - share * (self.height - _TOP - _BOTTOM)
-
     def bar(self, style: str, day: date, low: float, high: float, title: str) -> Element:
         x, y = self.x(day) - self.bar_width / 2, self.y(high)
         size = {"width": self.bar_width, "height": self.y(low) - y}
         return tag(f"rect.{style}", tag("title", f"{day:%-d %b}: {title}"), x=x, y=y, **size)
 
     def svg(self, label: str, step: float, unit: str, marks: Sequence[Element]) -> Element:
-        frame = []
-        for index in range(math.ceil(self.low / step), math.floor(self.high / step + 1e-9) + 1):
-            y = self.y(index * step)
-            frame.append(tag("line.grid", x1=_LEFT, x2=self.width - _RIGHT, y1=y, y2=y))
-            frame.append(tag("text.value", f"{index * step:g}{unit}", x=_LEFT - 6, y=y + 3.5))
-        labelled_x = -math.inf
+        dates, labelled_x = [], -math.inf
         for day in self._slots:
             if (x := self.x(day)) - labelled_x >= _LABEL_WIDTH and x < self.width - 16:
-                frame.append(tag("text.day", f"{day:%-d %b}", x=x, y=self.height - 7))
+                dates.append(self.x_label(x, f"{day:%-d %b}"))
                 labelled_x = x
-        box = f"0 0 {self.width} {self.height}"
-        return tag("svg", *frame, *marks, viewBox=box, role="img", aria_label=label)
+        return super().svg(label, step, unit, [*dates, *marks])
+
+
+def scale_style(source: str | None) -> str:
+    return "measured" if source in MEASURED else source if source == "remembered" else "inferred"
 
 
 def range_chart(days: Mapping[date, Figures]) -> Element:
-    """A bar from each day's minimum to its maximum, with the uncertainty at both ends."""
-    ends = {
-        day: (each.flexion_min_deg, each.flexion_max_deg, each.uncertainty_deg or 0.0)
+    """A bar from each day's minimum to its maximum, with the error of each end."""
+    bars = {
+        day: (
+            (each.flexion_min_deg, each.flexion_min_error_deg or 0.0),
+            (each.flexion_max_deg, each.flexion_max_error_deg or 0.0),
+        )
         for day, each in days.items()
         if each.flexion_min_deg is not None and each.flexion_max_deg is not None
     }
-    lowest = min(0, *(low - error for low, _, error in ends.values()))
-    highest = max(150, *(high + error for _, high, error in ends.values()))
-    axes, marks = _Axes(list(days), 720, 230, lowest, highest), []
-    for day, (low, high, error) in ends.items():
-        style = "measured" if days[day].scale_source in MEASURED else "inferred"
-        marks.append(axes.bar(style, day, low, high, f"{low:.0f}° to {high:.0f}°"))
+    lowest = min([0, *(low - error for (low, error), _ in bars.values())])
+    highest = max([150, *(high + error for _, (high, error) in bars.values())])
+    axes, marks = _DayAxes(list(days), 720, 230, lowest, highest), []
+    for day, (low, high) in bars.items():
+        style = scale_style(days[day].scale_source)
+        marks.append(axes.bar(style, day, low[0], high[0], ends(days[day])))
         x, cap = axes.x(day), axes.bar_width / 5
-        for end in (low, high):
+        for end, error in (low, high):
             top, bottom = axes.y(end + error), axes.y(end - error)
             line = f"M{x - cap:.1f} {top:.1f}h{2 * cap:.1f}M{x:.1f} {top:.1f}V{bottom:.1f}"
             marks.append(tag("path.whisker", d=f"{line}m{-cap:.1f} 0h{2 * cap:.1f}"))
     return axes.svg("Range of flexion on each day", 30, "°", marks)
+
+
+def bland_altman_chart(checks: Sequence[Check], agreement: Agreement) -> Element:
+    """Each reading's difference against the mean of its two angles, with the bias and limits."""
+    points = [
+        ((each.estimated_deg + each.flexion_deg) / 2, each.estimated_deg - each.flexion_deg)
+        for each in checks
+    ]
+    lines = [("bias", agreement.bias_deg), *(("limit", deg) for deg in agreement.limits_deg or ())]
+    reach = 1.15 * max(5, *(abs(deg) for _, deg in [*points, *lines]))
+    axes, first, last = _Axes(350, 190, -reach, reach), -25, 175
+
+    def x(mean_deg: float) -> float:
+        return _LEFT + (mean_deg - first) / (last - first) * (axes.width - _LEFT - _RIGHT)
+
+    marks = [axes.x_label(x(deg), f"{deg}°") for deg in range(0, last, 30)]
+    for style, deg in lines:
+        label = tag("text.value", signed(deg), x=axes.width - _RIGHT, y=axes.y(deg) - 3)
+        marks += [axes.rule(style, deg), label]
+    marks += [tag("circle", cx=x(mean), cy=axes.y(difference), r=3) for mean, difference in points]
+    return axes.svg("Bland-Altman plot", _round_step(reach / 3), "°", marks)
 
 
 def stacked_chart(
@@ -99,7 +146,7 @@ def stacked_chart(
     """`styles` gives the order of the layers, from the bottom, and the class of each."""
     tallest = max(sum(layers.values()) for layers in days.values()) or 1
     step = _round_step(tallest / 4) if unit else max(1, _round_step(tallest / 4))
-    axes, marks = _Axes(list(days), width, 170, 0, step * math.ceil(tallest / step)), []
+    axes, marks = _DayAxes(list(days), width, 170, 0, step * math.ceil(tallest / step)), []
     for day, layers in days.items():
         below = 0.0
         for name, style in styles.items():
