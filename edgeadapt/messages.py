@@ -9,6 +9,10 @@ DEFAULT_PORT = 8750
 DEFAULT_URL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
+def counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'s' * (count != 1)}"
+
+
 def duration(seconds: float) -> str:
     """For a person to read: 42 s, 17 min, 3 h 05 min."""
     if round(seconds) < 60:

@@ -59,14 +59,14 @@ def parse_degrees(text: str, option: str) -> float:
         raise EdgeAdaptError(f"{option}: {text!r} is not a number of degrees.") from None
 
 
-def parse_range(text: str | None) -> tuple[float, float] | None:
+def parse_range(text: str | None, option: str = "--range") -> tuple[float, float] | None:
     if text is None:
         return None
     if text.count(":") != 1:
-        raise EdgeAdaptError(f"--range must be LOW:HIGH in degrees, such as 10:95, not {text!r}.")
-    low_deg, high_deg = (parse_degrees(part, "--range") for part in text.split(":"))
+        raise EdgeAdaptError(f"{option} must be LOW:HIGH in degrees, such as 10:95, not {text!r}.")
+    low_deg, high_deg = (parse_degrees(part, option) for part in text.split(":"))
     if low_deg >= high_deg:
         raise EdgeAdaptError(
-            f"--range {text}: put the smaller flexion first; 0 is a straight limb."
+            f"{option} {text}: put the smaller flexion first; 0 is a straight limb."
         )
     return low_deg, high_deg
