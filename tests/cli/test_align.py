@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edgeadapt.angle.references.alignment import label_lag_s
+from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.table import read_table
 from edgeadapt.offline import align, load_model
 from tests.references.motion import sensed
@@ -47,6 +48,21 @@ def test_a_real_imu_that_starts_late_labels_a_real_sleeve(recordings, name):
         )
     assert aligned.lag_s == pytest.approx(-17, abs=0.15)
     assert np.nanmean(np.abs(aligned.flexion_deg - true_deg)) < 7
+
+
+def test_another_persons_curls_at_the_same_pace_are_refused(recordings):
+    with (
+        np.load(recordings / "knee/g4_curl45_1.npz") as own,
+        np.load(recordings / "knee/g2_curl90_2.npz") as other,
+        pytest.raises(CalibrationRefused, match="does not match"),
+    ):
+        align(
+            own["stretch"],
+            other["flexion_deg"],
+            rate_hz=100,
+            reference_rate_hz=100,
+            convention="flexion",
+        )
 
 
 def test_late_labels_are_noticed(recordings):

@@ -144,10 +144,11 @@ def test_a_phone_that_was_not_held_as_prompted_is_refused(change, reason):
         with_phone(*bending(15), change=change)
 
 
-def knee(path, first_s=0, request=BY_IMU, gyroscope_scale=1):
-    with np.load(path) as file:
-        data = {key: file[key][round(first_s * 100) :][:3000].astype(float) for key in file}
-    values = np.hstack([data["acc"], data["gyro"] * gyroscope_scale])
+def knee(path, first_s=0, request=BY_IMU, gyroscope_scale=1, imu_path=None):
+    kept = slice(round(first_s * 100), round(first_s * 100) + 3000)
+    with np.load(path) as file, np.load(imu_path or path) as imu:
+        data = {key: file[key][kept].astype(float) for key in ("stretch", "flexion_deg")}
+        values = np.hstack([imu["acc"], imu["gyro"] * gyroscope_scale])[kept].astype(float)
     imu = motion("a", np.arange(3000) / 100 + 0.1, values)
     shown = shown_of(data["stretch"], 100, request, [imu])
     return measure_flexion(shown, KNEE, request), data["flexion_deg"]
@@ -175,9 +176,8 @@ def test_a_knee_that_starts_bent_can_only_straighten(recordings):
     assert error_deg(*knee(recordings / "knee/g1_seated_extension_1.npz", 0, request)) < 6
 
 
-@pytest.mark.parametrize("task", ["full_bends", "drinking", "box_off_shelf"])
-def test_two_real_imus_need_no_support(recordings, task):
-    with np.load(recordings / f"elbow_imu/{task}.npz") as file:
+def elbow(path):
+    with np.load(path) as file:
         data = {key: file[key].astype(float) for key in file}
     true_deg, time_s = data["flexion_deg"], np.arange(len(data["flexion_deg"])) / 120
     imus = [
@@ -186,11 +186,26 @@ def test_two_real_imus_need_no_support(recordings, task):
     ]
     rows = 700 + 40 * np.sin(np.radians(true_deg))[:, None] / 2 + true_deg[:, None]  # Simulated.
     request = Request(reference=("a", "b"), start_deg=float(np.median(true_deg[:240])))
-    aligned = measure_flexion(shown_of(rows, 120, request, imus), ELBOW, request)
-    assert error_deg(aligned, true_deg) < 6
+    return measure_flexion(shown_of(rows, 120, request, imus), ELBOW, request), true_deg
+
+
+@pytest.mark.parametrize("task", ["full_bends", "drinking", "box_off_shelf"])
+def test_two_real_imus_need_no_support(recordings, task):
+    assert error_deg(*elbow(recordings / f"elbow_imu/{task}.npz")) < 6
 
 
 @pytest.mark.parametrize("names", [(PHONE, "a"), ("a", "b", "c"), ("a", "a")])
 def test_references_that_cannot_go_together_are_refused(names):
     with pytest.raises(EdgeAdaptError, match="one on the thigh and then one on the shin"):
         reference_steps(KNEE, Request(reference=names))
+
+
+def test_a_start_that_may_be_either_end_of_the_range_is_refused(recordings):
+    with pytest.raises(CalibrationRefused, match="cannot tell bending from straightening"):
+        elbow(recordings / "elbow_imu/circles.npz")
+
+
+@pytest.mark.parametrize("name", ["g1_half_squat_1", "g1_leg_lift_1"])
+def test_one_imu_is_refused_while_the_thigh_moves(recordings, name):
+    with pytest.raises(CalibrationRefused, match="thigh moved too"):
+        knee(recordings / f"knee/{name}.npz")

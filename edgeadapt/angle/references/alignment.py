@@ -42,6 +42,8 @@ class Aligned:
     """How many the two have in common."""
     readings_rise: bool
     """Whether most channels rise with the angle."""
+    lead: float
+    """The evidence for this alignment, over that for the best one a second or more from it."""
 
 
 def best_alignment(readings: Series, angles: Series, max_lag_s: float | None = None) -> Aligned:
@@ -51,14 +53,14 @@ def best_alignment(readings: Series, angles: Series, max_lag_s: float | None = N
     channels = _band_passed(readings, rate_hz)
     ours, theirs = _shared(channels), _shared(_band_passed(angles, rate_hz))
     if len(ours.values) <= len(theirs.values):
-        pace, lag_s = _Pieces(ours, theirs, rate_hz).best_line(max_lag_s)
+        pace, lag_s, lead = _Pieces(ours, theirs, rate_hz).best_line(max_lag_s)
     else:
-        slope, offset_s = _Pieces(theirs, ours, rate_hz).best_line(max_lag_s)
+        slope, offset_s, lead = _Pieces(theirs, ours, rate_hz).best_line(max_lag_s)
         pace, lag_s = 1 / slope, -offset_s / slope
     on_grid = Series(ours.time_s, angles.at(pace * ours.time_s + lag_s))
     flexion_deg = angles.at(pace * readings.time_s + lag_s)
     return Aligned(
-        flexion_deg, float(lag_s), 1e6 * (pace - 1), *_compared(channels, on_grid, rate_hz)
+        flexion_deg, float(lag_s), 1e6 * (pace - 1), *_compared(channels, on_grid, rate_hz), lead
     )
 
 
@@ -159,43 +161,51 @@ class _Pieces:
             self._sums[:, index, 1:] = sums[:, : len(long.values) + length - 1]
         self._middles = self._starts + length / 2
 
-    def best_line(self, max_lag_s: float | None) -> tuple[float, float]:
-        """The longer curve's time is `slope * time + offset_s`."""
+    def best_line(self, max_lag_s: float | None) -> tuple[float, float, float]:
+        """The longer curve's time is `slope * time + offset_s`. Returns those two, and the lead."""
         start_lag_s = self._long_start_s - self._short_start_s
         if max_lag_s is None:
-            shift, drift = self._free_line()
+            shifts, drifts, evidence = self._free_lines()
         else:
             lags_s = np.arange(-max_lag_s, max_lag_s, 0.5 / self._rate_hz)
-            shifts = np.round((lags_s - start_lag_s) * self._rate_hz)
-            evidence = self._evidence(shifts, np.zeros(1)) * (1 - 0.1 * np.abs(lags_s))
-            shift, drift = shifts[np.argmax(evidence)], 0.0
-        return 1 + drift, start_lag_s + shift / self._rate_hz - drift * self._short_start_s
+            shifts, drifts = np.round((lags_s - start_lag_s) * self._rate_hz), np.zeros(len(lags_s))
+            evidence = self._evidence(shifts, drifts) * (1 - 0.1 * np.abs(lags_s))
+        best = np.argmax(evidence)
+        halfway = shifts + drifts * self._middles.mean()
+        rival = evidence[np.abs(halfway - halfway[best]) > self._rate_hz].max(initial=1e-9)
+        offset_s = start_lag_s + shifts[best] / self._rate_hz - drifts[best] * self._short_start_s
+        return 1 + float(drifts[best]), float(offset_s), float(evidence[best] / rival)
 
-    def _free_line(self) -> tuple[float, float]:
+    def _free_lines(self) -> tuple[Rows, Rows, Rows]:
+        """The shifts and drifts that are worth trying, with the evidence for each."""
         shifts = np.arange(-self._starts[-1] - self._length, self._sums.shape[2], dtype=float)
-        evidence = self._evidence(shifts, np.zeros(1))
-        steady = shifts[np.argmax(evidence)]
-        if len(self._starts) < 3:
-            return steady, 0.0
-        # Each two pieces that have a peak propose the line through both.
-        peaks = np.array([self._peaks(index) for index in range(len(self._starts))]).ravel()
-        middles = np.repeat(self._middles, _PEAKS_A_PIECE)
-        early, late = np.nonzero(middles[:, None] < middles)
-        drifts = (peaks[late] - peaks[early]) / (middles[late] - middles[early])
-        early, drifts = early[np.abs(drifts) <= MAX_DRIFT], drifts[np.abs(drifts) <= MAX_DRIFT]
-        shifts = np.append(peaks[early] - drifts * middles[early], steady)
-        drifts = np.append(drifts, 0.0)
-        for reach_s in (_POLISH_S, _POLISH_S / 10):
-            best = np.argmax(self._evidence(shifts, drifts))
-            nudges = np.linspace(-reach_s, reach_s, 31) * self._rate_hz
-            at_start, at_end = (each.ravel() for each in np.meshgrid(nudges, nudges))
-            shifts = shifts[best] + at_start
-            drifts = drifts[best] + (at_end - at_start) / self._middles[-1]
-        drifting = self._evidence(shifts, drifts)
+        lines = [self._tried(shifts, np.zeros(len(shifts)))]
+        if len(self._starts) >= 3:
+            # Each two pieces that have a peak propose the line through both.
+            peaks = np.array([self._peaks(index) for index in range(len(self._starts))]).ravel()
+            middles = np.repeat(self._middles, _PEAKS_A_PIECE)
+            early, late = np.nonzero(middles[:, None] < middles)
+            drifts = (peaks[late] - peaks[early]) / (middles[late] - middles[early])
+            likely = np.abs(drifts) <= MAX_DRIFT
+            lines.append(
+                self._tried((peaks[early] - drifts * middles[early])[likely], drifts[likely])
+            )
+            for reach_s in (_POLISH_S, _POLISH_S / 10):
+                shift, drift, _ = max(
+                    (each[:, np.argmax(each[2])] for each in lines if each.size),
+                    key=lambda line: float(line[2]),
+                )
+                nudges = np.linspace(-reach_s, reach_s, 31) * self._rate_hz
+                at_start, at_end = (each.ravel() for each in np.meshgrid(nudges, nudges))
+                lines.append(
+                    self._tried(shift + at_start, drift + (at_end - at_start) / self._middles[-1])
+                )
+        shifts, drifts, evidence = np.hstack(lines)
         used_s = len(self._starts) * self._length / self._rate_hz
-        if drifting.max() <= (1 + _DRIFT_MUST_ADD_S / used_s) * evidence.max():
-            return steady, 0.0
-        return shifts[np.argmax(drifting)], float(drifts[np.argmax(drifting)])
+        return shifts, drifts, evidence / np.where(drifts, 1 + _DRIFT_MUST_ADD_S / used_s, 1)
+
+    def _tried(self, shifts: Rows, drifts: Rows) -> Rows:
+        return np.stack([shifts, drifts, self._evidence(shifts, drifts)])
 
     def _evidence(self, shifts: Rows, drifts: Rows) -> Rows:
         """For each line, from the pieces' sums along it."""

@@ -9,6 +9,8 @@ Only the acceleration's direction counts, so neither its unit nor its sign matte
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,15 +25,14 @@ RATE_HZ = 100.0
 _TRUST_GYROSCOPE_S = 1.0
 _SMOOTH_GRAVITY_S = 0.12
 _LEAST_STEADY_GRAVITY = 0.2  # A low acceleration's size over a high one's.
-_LEAST_GRAVITY_ACROSS_AXIS = 0.4
-_LEAST_SHARE_ABOUT_AXIS = 0.8
-_MOST_UNAIDED_DEG_S2 = 250.0  # At 20 cm from the joint, this tips the sensed gravity by 5 degrees.
 _SMOOTH_SWING_S = 0.25
 _FASTEST_LIMB_RAD_S = 15.0
+_ROWS_A_SLOW_ROW = 5
+SLOW_HZ = RATE_HZ / _ROWS_A_SLOW_ROW
 _FITTED_ROWS = 1000
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Segment:
     """An IMU's motion, on an even grid of times."""
 
@@ -42,6 +43,12 @@ class Segment:
     turn_rad_s: Rows | None
     """None for a sensor with no gyroscope."""
     gyroscope_unit_rad_s: float | None = None
+
+    @cached_property
+    def slow(self) -> Rows:
+        """The acceleration and the rate of turn, without tremor, and at a lower rate."""
+        turn = np.zeros_like(self.acceleration) if self.turn_rad_s is None else self.turn_rad_s
+        return np.hstack([slowed(each, _SMOOTH_GRAVITY_S) for each in (self.acceleration, turn)])
 
 
 def segment_of(motion: ReferenceMotion, time_s: Rows, like: Segment | None = None) -> Segment:
@@ -56,7 +63,7 @@ def segment_of(motion: ReferenceMotion, time_s: Rows, like: Segment | None = Non
             f"Almost no motion came from {name}. Check its link, and try again."
         )
     stated = parse_units(motion.signal.units)
-    low, usual, high = np.quantile(smooth(sizes, _SMOOTH_SWING_S * RATE_HZ), [0.02, 0.5, 0.98])
+    low, usual, high = np.quantile(slowed(sizes, _SMOOTH_SWING_S), [0.02, 0.5, 0.98])
     is_weak = "acceleration" in stated and usual * stated["acceleration"].size < 0.5
     if is_weak or low <= _LEAST_STEADY_GRAVITY * high:
         raise CalibrationRefused(
@@ -74,8 +81,8 @@ def segment_of(motion: ReferenceMotion, time_s: Rows, like: Segment | None = Non
 
 def _gyroscope_unit_rad_s(acceleration: Rows, turn: Rows, expected: float | None) -> float:
     """Gravity swings as fast as the sensor turns, which tells the unit even of raw counts."""
-    seen = np.gradient(smooth(acceleration, _SMOOTH_SWING_S * RATE_HZ), axis=0) * RATE_HZ
-    sensed = smooth(np.cross(acceleration, turn), _SMOOTH_SWING_S * RATE_HZ)
+    seen = np.gradient(slowed(acceleration, _SMOOTH_SWING_S), axis=0) * SLOW_HZ
+    sensed = slowed(np.cross(acceleration, turn), _SMOOTH_SWING_S)
     seen, sensed = np.nan_to_num(seen).ravel(), np.nan_to_num(sensed).ravel()
     if seen @ sensed <= 0.7 * np.linalg.norm(seen) * np.linalg.norm(sensed):
         is_degrees = np.nanmax(np.abs(turn)) > _FASTEST_LIMB_RAD_S
@@ -85,35 +92,19 @@ def _gyroscope_unit_rad_s(acceleration: Rows, turn: Rows, expected: float | None
     return next((unit for unit in usual if 0.4 < measured / unit < 2.5), measured)
 
 
+def slowed(values: NDArray[Any], sigma_s: float) -> NDArray[Any]:
+    """Smoothed, and at `SLOW_HZ`."""
+    count = len(values) // _ROWS_A_SLOW_ROW * _ROWS_A_SLOW_ROW
+    means = sum(values[at:count:_ROWS_A_SLOW_ROW] for at in range(_ROWS_A_SLOW_ROW))
+    return smooth(np.divide(means, _ROWS_A_SLOW_ROW), sigma_s * SLOW_HZ)
+
+
 def hinge_axis(lower: Segment) -> Rows:
     """In the sensor's frame, for a segment that swings while the one above it is still."""
-    gravity = np.nan_to_num(smooth(lower.acceleration, _SMOOTH_GRAVITY_S * RATE_HZ))
+    gravity, turn = np.hsplit(np.nan_to_num(lower.slow), 2)
     if lower.turn_rad_s is None:
         return np.linalg.eigh(gravity.T @ gravity)[1][:, 0]  # Taken to be level.
-    turn = np.nan_to_num(smooth(lower.turn_rad_s, _SMOOTH_GRAVITY_S * RATE_HZ))
     return np.linalg.eigh(np.cov(turn.T))[1][:, -1]
-
-
-def refuse_unless_swinging(lower: Segment, axis: Rows, upper_segment: str) -> None:
-    gravity = np.nan_to_num(smooth(lower.acceleration, _SMOOTH_GRAVITY_S * RATE_HZ))
-    if np.sum(np.cross(gravity, axis) ** 2) < _LEAST_GRAVITY_ACROSS_AXIS**2 * np.sum(gravity**2):
-        raise CalibrationRefused(
-            f"The bends were level with the floor, where {lower.name} senses no tilt. "
-            "Bend so that the limb rises and falls."
-        )
-    if lower.turn_rad_s is None:
-        angular_deg_s2 = np.diff(turn_deg(lower, axis).values, 2) * RATE_HZ**2
-        if np.nanstd(angular_deg_s2) > _MOST_UNAIDED_DEG_S2:
-            raise CalibrationRefused(
-                f"The bends were too quick for {lower.name}, which sends no gyroscope. Bend slowly."
-            )
-        return
-    turn = np.nan_to_num(smooth(lower.turn_rad_s, _SMOOTH_GRAVITY_S * RATE_HZ))
-    if np.var(turn @ axis) < _LEAST_SHARE_ABOUT_AXIS * np.var(turn, axis=0).sum():
-        raise CalibrationRefused(
-            f"The reference, {lower.name}, turned about more than one axis, so the limb swung or "
-            f"twisted. Support the {upper_segment}, and only bend and straighten."
-        )
 
 
 def turn_deg(lower: Segment, axis: Rows, upper: tuple[Segment, Rows] | None = None) -> Series:
@@ -121,9 +112,9 @@ def turn_deg(lower: Segment, axis: Rows, upper: tuple[Segment, Rows] | None = No
 
     With no upper segment, it is on the scale of `tilt_deg`. Its sign is as arbitrary as the axis's.
     """
-    gravity, rate = _across(lower.acceleration, axis), _about(lower, axis)
+    gravity, rate = across(lower.acceleration, axis), _about(lower, axis)
     if upper:
-        gravity = gravity * _across(upper[0].acceleration, upper[1]).conj()
+        gravity = gravity * across(upper[0].acceleration, upper[1]).conj()
         rate = rate - _about(*upper)
     has_gyroscope = all(
         each.turn_rad_s is not None for each in (lower, upper[0] if upper else lower)
@@ -143,7 +134,7 @@ def turn_deg(lower: Segment, axis: Rows, upper: tuple[Segment, Rows] | None = No
 
 def tilt_deg(acceleration: Rows, axis: Rows) -> float:
     """The angle about `axis` of a sensor that is at rest."""
-    return -math.degrees(np.angle(_across(acceleration, axis)))
+    return -math.degrees(np.angle(across(acceleration, axis)))
 
 
 def paired_axes(upper: Segment, lower: Segment) -> tuple[Rows, Rows]:
@@ -155,17 +146,17 @@ def paired_axes(upper: Segment, lower: Segment) -> tuple[Rows, Rows]:
     axes = np.stack([hinge_axis(upper), hinge_axis(lower)])
     if upper.turn_rad_s is None or lower.turn_rad_s is None:
         return axes[0], axes[1]
-    sensed = [upper.acceleration, upper.turn_rad_s, lower.acceleration, lower.turn_rad_s]
-    both = np.hstack(sensed).reshape(-1, 2, 6)
-    both = smooth(both, _SMOOTH_GRAVITY_S * RATE_HZ)
+    both = np.stack([upper.slow, lower.slow], axis=1)
     both = both[np.isfinite(both).all(axis=(1, 2))]
+    if not len(both):
+        return axes[0], axes[1]
     both = both[:: len(both) // _FITTED_ROWS + 1]
 
     def misfit(flat: Rows) -> Rows:
         unit = flat.reshape(2, 3) / np.linalg.norm(flat.reshape(2, 3), axis=1, keepdims=True)
-        across = np.linalg.norm(np.cross(both[..., 3:], unit), axis=2)
+        speed = np.linalg.norm(np.cross(both[..., 3:], unit), axis=2)
         along = np.sum(both[..., :3] * unit, axis=2)
-        return np.concatenate([across[:, 0] - across[:, 1], along[:, 0] - along[:, 1]])
+        return np.concatenate([speed[:, 0] - speed[:, 1], along[:, 0] - along[:, 1]])
 
     starts = [np.concatenate([each, axes[1]]) for each in (*np.eye(3), *-np.eye(3))]
     fits = [_least_squares(misfit, start) for start in starts]
@@ -185,7 +176,7 @@ def _least_squares(misfit: Callable[[Rows], Rows], guess: Rows) -> Rows:
     return guess
 
 
-def _across(vectors: Rows, axis: Rows) -> NDArray[np.complex128]:
+def across(vectors: Rows, axis: Rows) -> NDArray[np.complex128]:
     """The part that lies in the plane of the bend, as a complex number."""
     first = np.cross(axis, np.eye(3)[np.argmin(np.abs(axis))])
     first /= np.linalg.norm(first)

@@ -11,12 +11,14 @@ import numpy as np
 from edgeadapt.angle.joints import Joint
 from edgeadapt.angle.references import hinge
 from edgeadapt.angle.references.alignment import Aligned, best_alignment, refuse_poor_match
-from edgeadapt.angle.references.limits import (
+from edgeadapt.angle.references.checks import (
     ends_deg,
     likely_directions,
     refuse_impossible,
     refuse_impossible_start,
+    refuse_moving_upper,
     refuse_small_range,
+    refuse_unless_swinging,
 )
 from edgeadapt.angle.references.series import Series, smooth
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
@@ -29,6 +31,7 @@ _BENDS_LIMIT_S = 60.0
 _STILL_WITHIN_DEG = 5.0
 _RESTING_DEG_S = 10.0
 _HOLD_WEIGHT = 10
+_USUALLY_STRAIGHTENS_TO_DEG = 50.0
 _MOST_ROLL_DEG = 30.0
 
 
@@ -82,7 +85,7 @@ def measure_flexion(shown: Shown, joint: Joint, request: Request) -> Aligned:
         turns = [hinge.turn_deg(lower, axis)]
     refuse_small_range(turns[0].values, lower.name, joint)
     if len(turns) == 1:
-        hinge.refuse_unless_swinging(lower, axis, joint.upper_segment)
+        refuse_unless_swinging(lower, axis, joint.upper_segment)
     aligned = max(
         (best_alignment(readings, each, MAX_LAG_S) for each in turns), key=lambda each: each.match
     )
@@ -98,9 +101,13 @@ def measure_flexion(shown: Shown, joint: Joint, request: Request) -> Aligned:
             f"Lay the phone the same way round on both, and do not move the {joint.upper_segment}."
         )
     else:
-        flexion_deg = _from_start(turn, spans["start"], request.start_deg, joint)
+        flexion_deg = _from_start(
+            turn, spans["start"], request.start_deg, joint, aligned.readings_rise
+        )
         remedy = "Start at the straightest position, and state its angle if it is not 0."
     refuse_impossible(flexion_deg, joint, remedy)
+    if len(turns) == 1:
+        refuse_moving_upper(lower, axis, turns[0], turn.values[np.nanargmin(flexion_deg)], joint)
     before = np.full(len(shown.rows) - len(flexion_deg), np.nan)
     rises = aligned.readings_rise == (np.nansum(np.diff(flexion_deg) * np.diff(turn.values)) > 0)
     return replace(
@@ -150,7 +157,9 @@ def _from_upper_segment(
     return (flexion_deg - middle_deg + wrapped_deg) * np.sign(wrapped_deg)
 
 
-def _from_start(turn: Series, held_s: Rows, start_deg: float, joint: Joint) -> Rows:
+def _from_start(
+    turn: Series, held_s: Rows, start_deg: float, joint: Joint, readings_follow: bool
+) -> Rows:
     """The start is the end of the range at which the limb rests, above all when told to hold.
 
     So a wearer who is early or late to start bending is still measured rightly.
@@ -168,7 +177,19 @@ def _from_start(turn: Series, held_s: Rows, start_deg: float, joint: Joint) -> R
         )
     rests_deg = np.repeat(turn.values[at_start], weights[at_start])
     origin_deg = float(np.median(rests_deg))
-    bent_deg = (turn.values - origin_deg) * np.sign((low_deg + high_deg) / 2 - origin_deg)
+    away = 1 if origin_deg < (low_deg + high_deg) / 2 else -1
+    bent_deg = (turn.values - origin_deg) * away
     if not start_deg:  # Nobody measured it, so "straight" means the straightest that was reached.
         return bent_deg - min(ends_deg(bent_deg)[0], 0.0)
-    return start_deg + [*likely_directions(bent_deg, start_deg, joint), 1][0] * bent_deg
+    likely = likely_directions(bent_deg, start_deg, joint)
+    # Few joints are so bent at their straightest, and few sensors' readings fall on bending.
+    if (
+        len(likely) == 2
+        and start_deg > _USUALLY_STRAIGHTENS_TO_DEG
+        and readings_follow != (away == 1)
+    ):
+        raise CalibrationRefused(
+            f"From {start_deg:g}° the reference cannot tell bending from straightening. Start from "
+            f"the {joint.name}'s straightest position, or use the phone."
+        )
+    return start_deg + [*likely, 1][0] * bent_deg

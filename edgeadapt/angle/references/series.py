@@ -19,7 +19,7 @@ class Series(NamedTuple):
     def at(self, time_s: Rows) -> Rows:
         """Interpolated, but NaN outside the recording and inside its longer gaps."""
         if self.values.ndim == 2:
-            return np.column_stack([Series(self.time_s, each).at(time_s) for each in self.values.T])
+            return np.stack([Series(self.time_s, each).at(time_s) for each in self.values.T]).T
         is_known = np.isfinite(self.values)
         known_s = self.time_s[is_known]
         if len(known_s) < 2:
@@ -40,18 +40,26 @@ class Series(NamedTuple):
 
 def smooth(values: NDArray[Any], sigma_rows: float) -> NDArray[Any]:
     """Nearly a Gaussian along the first axis, by three running means. NaN stays, and is skipped."""
-    is_known = np.isfinite(values)
     reach = round(np.sqrt(sigma_rows**2 + 0.25) - 0.5)
-    total = _running_sums(np.where(is_known, values, 0), reach)
-    weight = _running_sums(is_known.astype(float), reach)
-    return np.where(is_known, total / np.maximum(weight, 1), np.nan)
+    if not reach:
+        return values
+    columns = np.ascontiguousarray(values.T)
+    is_known = np.isfinite(columns)
+    # Channels are usually missing together, and then one weight serves them all.
+    first = is_known if values.ndim == 1 else is_known[0]
+    weight = _running_sums((first if (is_known == first).all() else is_known).astype(float), reach)
+    total = _running_sums(np.where(is_known, columns, 0), reach)
+    return np.where(is_known, total / np.maximum(weight, 1), np.nan).T
 
 
 def _running_sums(values: NDArray[Any], reach: int) -> NDArray[Any]:
-    padding = [(reach + 1, reach)] + [(0, 0)] * (values.ndim - 1)
+    """Three times over, along the last axis, in place."""
+    count = values.shape[-1]
+    sums = np.zeros((*values.shape[:-1], count + 2 * reach + 1), values.dtype)
     for _ in range(3):
-        sums = np.cumsum(np.pad(values, padding), axis=0)
-        values = sums[2 * reach + 1 :] - sums[: len(values)]
+        np.cumsum(values, axis=-1, out=sums[..., reach + 1 : -reach])
+        sums[..., -reach:] = sums[..., -reach - 1, None]
+        np.subtract(sums[..., 2 * reach + 1 :], sums[..., :count], out=values)
     return values
 
 
