@@ -1,5 +1,7 @@
 """`edgeadapt predict` and `edgeadapt align`: commands from one table to another."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -45,7 +47,7 @@ def predict(
     ] = None,
 ) -> None:
     """Calibrate, then write an angle or an activity for each row of FILE."""
-    limit_compute_threads()
+    _start_quickly()
     from edgeadapt.cli import prediction
     from edgeadapt.cli.table_signal import announced
     from edgeadapt.formats.model_file import read_model
@@ -127,7 +129,7 @@ def align(
 
     The two may start at different times, and their clocks may drift apart.
     """
-    limit_compute_threads()
+    _start_quickly()
     import numpy as np
 
     from edgeadapt import offline
@@ -172,6 +174,13 @@ def align(
         f"Wrote {len(rows):,} rows to {out}, {len(known_deg):,} with a reference.",
         err=True,
     )
+
+
+def _start_quickly() -> None:
+    """A short run spends a tenth of its time collecting garbage, among imports that leave none."""
+    limit_compute_threads()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 def _all_examples(file: Path, named: list[Path], more: list[Path]) -> list[Path]:

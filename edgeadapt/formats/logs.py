@@ -9,18 +9,27 @@ from edgeadapt.errors import EdgeAdaptError
 
 _CLOCK = r"(\d+:\d\d:\d\d(?:[.,:]\d+)?)"
 _TERMINALS_CLOCK = re.compile(rf"\s*(?:(?:[\d/-]+ )?{_CLOCK}\s*-?>|\[(?:[\d/-]+[ T])?{_CLOCK}\])")
-# A bracket, or a label and then a value. A day's name and a time are neither.
+# A bracket, or a label and then a value. A day and a time, or an address, are neither.
 _LABELLED = re.compile(
-    r"\s*[(\[{]|(?![\w ]*\d:\d\d:\d\d)[>$]?[^\W\d][\w ()\[\]/^.]*[:=]\s*[-+.\w(\[]"
+    r"\s*[(\[{]|(?![\w ]*\w:\w\w:\w\w)[>$]?[^\W\d][\w ()\[\]/^.]*[:=]\s*[-+.\w(\[]"
 )
 _LINES_JUDGED = 7
 
 
-def is_log(head: Sequence[str]) -> bool:
+def is_log(head: Sequence[str], wanted: Sequence[str]) -> bool:
     """From the last lines of the file's head, which are past any preamble."""
-    lines = [line for line in head if line.strip()][-_LINES_JUDGED:]
-    logged = [_TERMINALS_CLOCK.match(line) or _LABELLED.match(line) for line in lines]
-    return len(lines) > 2 and all(logged[-3:-1]) and 2 * sum(map(bool, logged)) > len(lines)
+    lines = [line for line in head if re.search(r"\d", line)][-_LINES_JUDGED:]
+    if len(lines) < 3:
+        return False
+    if 2 * sum(bool(_TERMINALS_CLOCK.match(line)) for line in lines) > len(lines):
+        return True
+    # A table's rows may start with text that looks like a label, such as a device's address.
+    names = {name.casefold() for name in wanted if not name.isdecimal()}
+    has_header = names and any(
+        names <= set(re.split(r"\s*[,;\t]\s*", line.casefold().strip())) for line in head
+    )
+    is_labelled = [bool(_LABELLED.match(line)) for line in lines]
+    return not has_header and any(is_labelled[-2:]) and 2 * sum(is_labelled) > len(lines)
 
 
 def as_table(

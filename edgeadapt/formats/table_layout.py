@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats import logs
@@ -18,7 +19,7 @@ from edgeadapt.formats.units import find_unit
 
 MAX_PREAMBLE_LINES = 200
 MAX_LINE_CHARS = 100_000
-BRACKETED_UNIT = re.compile(r"\s*[(\[]((?:[^()\[\]]|\([^()]*\))*)[)\]]$")
+BRACKETED_UNIT = re.compile(r"\s*[(\[\uff08]((?:[^()\[\]]|\([^()]*\))*)[)\]\uff09]$")
 # Commas come late, because the others leave them free to be decimal marks.
 _SEPARATORS = "\t;|, "
 
@@ -88,7 +89,7 @@ def _head(path: Path, file: Any) -> list[str]:
 def _as_table(
     path: Path, head: list[str], rest: Iterator[str], wanted: Sequence[str]
 ) -> tuple[list[str], Iterator[str]]:
-    if not logs.is_log(head):
+    if not logs.is_log(head, wanted):
         return head, rest
     names = [] if all(name.isdecimal() for name in wanted) else wanted
     lines = logs.as_table(path, head, rest, names)
@@ -173,7 +174,9 @@ def _columns_named(name: str, cells: Sequence[str]) -> list[int]:
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_-]+", "_", from_cell(name).lstrip("#%/").strip().casefold())
+    return re.sub(
+        r"[\s_-]+", "_", normalize("NFKC", from_cell(name)).lstrip("#%/").strip().casefold()
+    )
 
 
 def _no_such_columns(

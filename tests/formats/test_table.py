@@ -38,6 +38,8 @@ def saved(tmp_path, text, encoding="utf-8"):
         'time,r1,r6\n0,"1,026.5",701\n0.02,998,702.25\n',
         'time,r1,r6\n0,"1026,5",701\n1,998,"702,25"\n',
         "Time (s),R1 [counts],R6 [counts]\ns,counts,counts\n0,1026.5,701\n1,998,702.25\n",
+        "id,r1,r6\nD4:22:CD,1026.5,701\nD4:22:CD,998,702.25\n",
+        "id,r1,r6\n[a],1026.5,701\n[b],998,702.25\n",
         "r6,r1\n701,1026.5\n# restarted\nr6,r1\n702.25,998",
     ],
 )
