@@ -31,6 +31,7 @@ HELP = {
     "stream_clients": "Open SSE and WebSocket streams.",
     "recording": "1 while the store is being written.",
     "raw_recording": "1 while raw samples are being stored too.",
+    "raw_recording_left_seconds": "Until raw samples stop, if recording has no break.",
     "store_size_bytes": "The size of the store.",
     "link_up": "1 while the sensor's samples arrive.",
     "sample_rate_hertz": "The measured sample rate.",
@@ -101,6 +102,8 @@ def _of_daemon(status: Status, monitor: ResourceMonitor) -> Iterator[_Value]:
     yield "stream_clients", {}, status["stream_clients"]
     yield "recording", {}, status["store"]["recording"]
     yield "raw_recording", {}, status["store"]["raw_recording"]
+    days_left = status["store"]["raw_days_left"]
+    yield "raw_recording_left_seconds", {}, days_left and days_left * 86_400
     yield "store_size_bytes", {}, _bytes(status["store"]["size_mb"])
 
 

@@ -23,6 +23,7 @@ from edgeadapt.host.unit import (
     this_installation,
 )
 from edgeadapt.sensors.links.bluez import check_adapters
+from edgeadapt.store.capacity import raw_days_left
 from edgeadapt.store.clock import read_clock
 
 _ROOT = Path("/")
@@ -38,10 +39,14 @@ def examine(config_path: Path | None) -> Iterator[Finding]:
         yield board_checks.check_journal(_ROOT)
     if config:
         yield from _check_bluetooth(config)
-        yield from _check_ports(config, is_service)
+        yield from _check_access(config, is_service)
     yield board_checks.check_board(detect_board())
     yield board_checks.check_clock(read_clock().is_set)
-    yield board_checks.check_disk(STATE_DIR if is_service else (config or DaemonConfig()).state_dir)
+    state_dir = STATE_DIR if is_service else (config or DaemonConfig()).state_dir
+    yield board_checks.check_disk(state_dir)
+    if config and os.access(state_dir, os.X_OK):
+        days = raw_days_left(state_dir, config.store, [each.name for each in config.sensors])
+        yield from [] if days is None else [board_checks.check_days_left(days)]
     yield board_checks.check_memory(_ROOT)
     yield board_checks.check_power(_ROOT)
     yield board_checks.check_temperature()
@@ -56,6 +61,7 @@ def check_config(path: Path | None, is_service: bool) -> tuple[Finding, DaemonCo
     try:
         config = read_settings(path, DaemonConfig) if path else DaemonConfig()
         config.http.read_token()
+        config.http.read_token("read_only_token")
         for sensor in config.sensors:
             load_estimators(sensor)
     except EdgeAdaptError as error:
@@ -63,12 +69,16 @@ def check_config(path: Path | None, is_service: bool) -> tuple[Finding, DaemonCo
     if is_service and (unseen := _files_hidden_from_service(config)):
         remedy = f"Copy it into {CONFIG_PATH.parent}, and name it there."
         return Finding("config", "failed", f"the service cannot see {unseen[0]}", remedy), config
-    sensors = ", ".join(f"{each.name} ({', '.join(each.models)})" for each in config.sensors)
+    sensors = ", ".join(
+        f"{each.name} ({', '.join(each.models) or 'no model'})" for each in config.sensors
+    )
     return Finding("config", "ok", f"{path or 'the defaults'}: {sensors}"), config
 
 
 def _files_hidden_from_service(config: DaemonConfig) -> list[Path]:
-    files = [config.http.token_file]
+    files = [config.http.token_file, config.http.read_only_token_file]
+    if https := config.http.https:
+        files += [https.certificate, https.key]
     for sensor in config.sensors:
         files += [sensor.replay.file if sensor.replay else None, *map(Path, sensor.models)]
     bound = this_installation().folders
@@ -79,7 +89,7 @@ def _files_hidden_from_service(config: DaemonConfig) -> list[Path]:
     ]
 
 
-def _check_ports(config: DaemonConfig, is_service: bool) -> list[Finding]:
+def _check_access(config: DaemonConfig, is_service: bool) -> list[Finding]:
     ports = [sensor.serial.port for sensor in config.sensors if sensor.serial]
     try:
         user = pwd.getpwnam(SERVICE_USER) if is_service else pwd.getpwuid(os.geteuid())
@@ -88,7 +98,10 @@ def _check_ports(config: DaemonConfig, is_service: bool) -> list[Finding]:
         return [
             Finding("port", "failed", "the daemon's user has no account", remedy) for _ in ports
         ]
-    return [check_port(port, user, _ROOT) for port in ports]
+    findings = [check_port(port, user, _ROOT) for port in ports]
+    if folder := config.store.backup_dir:
+        findings.append(board_checks.check_backups(folder, user, is_service))
+    return findings
 
 
 def _check_bluetooth(config: DaemonConfig) -> list[Finding]:

@@ -1,6 +1,7 @@
 """`edgeadapt doctor`'s checks of the board itself. `root` is / outside tests."""
 
 import os
+import pwd
 import re
 import subprocess
 from pathlib import Path
@@ -13,11 +14,13 @@ from edgeadapt.host.board import (
     disk_free_mb,
 )
 from edgeadapt.host.findings import Finding, Verdict
-from edgeadapt.host.unit import SERVICE
+from edgeadapt.host.ports import _may_read_and_write as may_read_and_write
+from edgeadapt.host.unit import SERVICE, WRITABLE_FOLDERS
 from edgeadapt.kernel_files import read_kernel_text
 
 DAEMON_NEEDS_MB = 100
 LOW_DISK_MB = 1000  # About five days of one six-channel sensor.
+FEW_DAYS = 14
 FULL_DISK_MB = 50
 HOT_C = 75  # A Pi slows itself from 80.
 _UNDER_VOLTAGE_LOGGED = re.compile("Under-?voltage detected")
@@ -61,6 +64,29 @@ def check_disk(state_dir: Path) -> Finding:
         remedy = "Free some space, or export old wearings and move them off the card."
         return Finding("disk", verdict, f"only {detail}", remedy)
     return Finding("disk", "ok", detail)
+
+
+def check_days_left(days: float) -> Finding:
+    detail = f"room for {days:,.0f} more days of raw samples, recording without a break"
+    if days < FEW_DAYS:
+        remedy = "Raise store.raw_cap_mb, free some space, or export and erase old wearings."
+        return Finding("recording", "warning", f"only {detail}", remedy)
+    return Finding("recording", "ok", detail)
+
+
+def check_backups(folder: Path, user: pwd.struct_passwd, is_service: bool) -> Finding:
+    if is_service and not any(map(folder.is_relative_to, WRITABLE_FOLDERS)):
+        remedy = (
+            "Mount the drive under /mnt or /media, and name a folder there in store.backup_dir."
+        )
+        return Finding("backups", "warning", f"the service may not write in {folder}", remedy)
+    if not os.path.isdir(folder):  # noqa: PTH112
+        remedy = "Plug the drive in, mount it at boot in /etc/fstab, and make the folder."
+        return Finding("backups", "warning", f"there is no folder {folder}", remedy)
+    if not may_read_and_write(folder.stat(), user):
+        remedy = f"Run `sudo chown {user.pw_name} {folder}`; a FAT drive needs uid= in /etc/fstab."
+        return Finding("backups", "warning", f"{user.pw_name} may not write in {folder}", remedy)
+    return Finding("backups", "ok", f"daily, to {folder}")
 
 
 def check_clock(is_synchronised: bool) -> Finding:

@@ -15,6 +15,7 @@ SERVICE_USER = "edgeadapt"
 UNIT_PATH = Path("/etc/systemd/system") / SERVICE
 CONFIG_PATH = Path("/etc/edgeadapt/config.yaml")
 STATE_DIR = Path("/var/lib/edgeadapt")
+WRITABLE_FOLDERS = (STATE_DIR, Path("/media"), Path("/mnt"))
 # The unit replaces these with empty folders, by ProtectHome and PrivateTmp.
 HIDDEN_FOLDERS = tuple(map(Path, ("/home", "/root", "/run/user", "/tmp", "/var/tmp")))
 

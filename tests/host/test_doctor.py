@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+import yaml
 
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.daemon.doctor import check_config
@@ -13,7 +14,8 @@ from edgeadapt.formats.settings import read_settings
 from edgeadapt.formats.shipped import shipped_path
 from edgeadapt.host import board_checks, ports, unit
 from tests.support.bluez import PrivateBluetooth
-from tests.support.daemon import run_cli
+from tests.support.daemon import run_cli, serving, wait_for
+from tests.support.pad_table import bending, replaying
 
 CONTROLLERS = "sys/fs/cgroup/cgroup.controllers"
 STRANGER = pwd.struct_passwd(("stranger", "x", 54321, 54321, "", "/", ""))
@@ -152,3 +154,22 @@ def test_a_bad_config_names_its_line_and_the_board_is_still_checked(tmp_path):
     assert code == 1
     assert "line 3: http.prot" in lines["config"]
     assert "memory" in lines
+
+
+def test_the_folder_for_backups_is_checked_for_the_user_who_will_write_there(root):
+    owner = pwd.getpwuid(os.geteuid())
+    assert "no folder" in board_checks.check_backups(root / "stick", owner, False).detail
+    (root / "stick").mkdir(0o755)
+    assert board_checks.check_backups(root / "stick", owner, False).verdict == "ok"
+    assert "chown stranger" in board_checks.check_backups(root / "stick", STRANGER, False).remedy
+    assert "/mnt or /media" in board_checks.check_backups(Path("/srv/a"), owner, True).remedy
+
+
+def test_the_days_of_recording_that_are_left_are_shown(tmp_path):
+    sensor = replaying(tmp_path / "pad.csv", bending(20)[0], speed=1)
+    config = {"sensors": [sensor], "store": {"raw_cap_mb": 100}, "auto_calibrate": False}
+    with serving(tmp_path, config=config) as daemon:
+        wait_for(lambda: daemon.client.status()["store"]["raw_days_left"] is not None)
+        code, lines = doctor(tmp_path, yaml.safe_dump(config))
+    assert code == 0
+    assert re.match(r"warning.*room for \d more days", lines["recording"])
