@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 
+import yaml
 from fastapi import FastAPI, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.middleware.cors import CORSMiddleware
@@ -19,14 +20,36 @@ from edgeadapt.api.tokens import Pairings
 from edgeadapt.daemon.service import Daemon
 from edgeadapt.errors import Busy, EdgeAdaptError, NotFound
 from edgeadapt.formats.settings import describe_problems
+from edgeadapt.kinds import Json
 
 MAX_BODY_BYTES = 16_384
+
+
+class _DescribedApp(FastAPI):
+    def openapi(self) -> Json:
+        """With a description for every field, and an example for every body."""
+        if self.openapi_schema:
+            return self.openapi_schema
+        spec = super().openapi()
+        reference = yaml.safe_load((pages.STATIC / "reference.yaml").read_bytes())
+        meanings = reference["fields"]
+        for owner, schema in spec["components"]["schemas"].items():
+            for name, field in schema.get("properties", {}).items():
+                if meaning := meanings.get(f"{owner}.{name}", meanings.get(name)):
+                    field.setdefault("description", meaning)
+        for path, methods in spec["paths"].items():
+            for method, operation in methods.items():
+                for parameter in operation.get("parameters", ()):
+                    parameter.setdefault("description", meanings.get(parameter["name"], ""))
+                if example := reference["bodies"].get(f"{method.upper()} {path}"):
+                    operation["requestBody"]["content"]["application/json"]["example"] = example
+        return spec
 
 
 def create_app(daemon: Daemon, urls: Mapping[str, str]) -> FastAPI:
     """`urls` are the listeners' addresses, by scheme."""
     http = daemon.config.http
-    app = FastAPI(
+    app = _DescribedApp(
         title="edgeadapt",
         version=__version__,
         summary="Joint angles and activities from wearables",

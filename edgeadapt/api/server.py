@@ -38,6 +38,13 @@ class _Protocol(H11Protocol):
         transport.set_write_buffer_limits(SEND_BUFFER_BYTES)
         super().connection_made(transport)
 
+    def shutdown(self) -> None:
+        # Closing TLS waits for the other end's goodbye, which an idle browser never sends.
+        if self.scheme == "https":
+            self.transport.abort()
+        else:
+            super().shutdown()
+
 
 class _Server(uvicorn.Server):
     def __init__(self, app: ASGIApp, tls: ssl.SSLContext | None) -> None:

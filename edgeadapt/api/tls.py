@@ -30,7 +30,7 @@ def tls_context(https: HttpsSettings, state_dir: Path) -> ssl.SSLContext:
             "key must have no password. Leave both out of `http.https` to have them made."
         ) from None
     # asyncio gives each TLS connection 256 kB to read into, which 200 of them cannot afford.
-    SSLProtocol.max_size = READ_BUFFER_BYTES  # type: ignore[misc]
+    SSLProtocol.max_size = READ_BUFFER_BYTES
     return context
 
 

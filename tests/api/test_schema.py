@@ -1,3 +1,4 @@
+import re
 import subprocess
 import sys
 
@@ -30,6 +31,29 @@ def test_a_filter_that_does_not_exist_is_refused(http, path):
 @pytest.mark.parametrize("path", ["/v1/calibrations?wearer=p01", "/v1/calibrations/undo?kind=x"])
 def test_a_calibration_is_not_changed_by_a_request_that_was_half_read(http, path):
     assert "no parameter" in http.post(path).json()["detail"]
+
+
+def test_every_route_and_field_is_described_and_every_body_has_a_valid_example(http):
+    spec = http.get("/openapi.json").json()
+    described = {
+        f"{owner}.{name}": field
+        for owner, schema in spec["components"]["schemas"].items()
+        for name, field in schema.get("properties", {}).items()
+    }
+    for path, methods in spec["paths"].items():
+        for method, operation in methods.items():
+            described[f"{method} {path}"] = operation
+            described |= {
+                f"{path}?{each['name']}": each for each in operation.get("parameters", ())
+            }
+            if body := operation.get("requestBody"):
+                example = body["content"]["application/json"]["example"]
+                # With a field too many it changes nothing, and that must be its only fault.
+                url = re.sub("{.*}", "1", path)
+                refusal = http.request(method, url, json=example | {"extra": 1}).json()
+                assert not any(f"body.{name}" in refusal["detail"] for name in example), refusal
+    missing = [name for name, each in described.items() if not each.get("description")]
+    assert not missing, "describe them in edgeadapt/api/static/reference.yaml"
 
 
 def test_generated_requests_cause_no_server_error(daemon, tmp_path):

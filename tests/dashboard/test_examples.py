@@ -14,6 +14,7 @@ from playwright.sync_api import expect
 from tests.dashboard.stage import PAD, TOKEN, staged
 
 EXAMPLES = Path(__file__).parents[2] / "docs" / "examples"
+READ_ONLY = "read-only-0123456789"
 
 
 @pytest.fixture
@@ -32,8 +33,9 @@ def run(stage, *command):
 
 
 def test_the_examples_work_as_written(page, site, tmp_path):
-    with staged(tmp_path, PAD, token=TOKEN, allowed_origins=[site]) as stage:
-        page.goto(f"{site}/gauge.html?daemon={stage.url}&token={TOKEN}")
+    http = {"token": TOKEN, "read_only_token": READ_ONLY, "allowed_origins": [site]}
+    with staged(tmp_path, PAD, **http) as stage:
+        page.goto(f"{site}/gauge.html?daemon={stage.url}&token={READ_ONLY}")
         expect(page.locator("output")).to_have_text("uncalibrated")
 
         stage.idle_speed = 4.0
@@ -41,6 +43,9 @@ def test_the_examples_work_as_written(page, site, tmp_path):
         assert len(bends) == 3
         assert all(re.fullmatch(r"Bend to 1\d\d° in [\d.]+ s", line) for line in bends)
         expect(page.locator("output")).to_have_text(re.compile(r"^\d+°$"))
+
+        page.goto(f"{site}/game.html?daemon={stage.url}&token={READ_ONLY}")
+        expect(page.locator("output")).to_have_text(re.compile("^Caught [1-9]"))
 
         latest, header, *rest = run(stage, EXAMPLES / "curl.sh")
         assert json.loads(latest)["state"] == "ok"

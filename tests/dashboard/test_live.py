@@ -183,7 +183,9 @@ def test_an_outage_shows_its_true_cause_and_the_page_comes_through_a_restart(pag
 
         press(imu, "Teach")
         fill_in(page, "Start", Activities="walk, sit")
-        expect(prompt_of(page)).to_be_visible()
+        other_tab = page.context.new_page()
+        other_tab.goto(daemon.url)
+        press(other_tab, "Enlarge")
         daemon.process.send_signal(signal.SIGSTOP)
         try:
             expect(imu.get_by_text("No connection")).to_be_attached()
@@ -201,6 +203,7 @@ def test_an_outage_shows_its_true_cause_and_the_page_comes_through_a_restart(pag
     unplugged = {"name": AWKWARD, "serial": str(tmp_path / "no-such-port")}
     port = daemon.url.rpartition(":")[2]
     with serving(tmp_path, "--port", port, config={"sensors": [unplugged]}):
+        expect(verdict_of(other_tab)).to_contain_text("The daemon restarted")
         expect(page.get_by_text("No wearings yet")).to_be_visible()
         page.get_by_role("link", name="Live").click()
         board = card_of(page, AWKWARD)
@@ -224,6 +227,8 @@ def test_cards_show_each_model_the_joint_and_the_battery(page, tmp_path):
         expect(pad.get_by_text("Battery 12%")).to_be_visible()
         memory = page.locator(".device .facts div", has_text="Memory")
         expect(memory).to_contain_text(re.compile(r"\d [MG]B"))
+        room = page.locator(".device .facts div", has_text="Room to record")
+        expect(room).to_contain_text(re.compile(r"\d+ (days|year)"))
         see_text_stayed_text(page)
 
         expect(sleeve).to_contain_text(re.compile("Left knee.*Not measured yet"))

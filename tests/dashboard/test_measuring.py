@@ -10,13 +10,14 @@ from tests.dashboard.phone import Phone
 from tests.dashboard.stage import HTTPS, PI, TOKEN
 from tests.dashboard.steps import card_of, fill_in, press, prompt_of, see_accepted
 from tests.support.daemon import serving, wait_for
-from tests.support.pad_table import CHANNELS, RATE_HZ
+from tests.support.pad_table import CHANNELS, RATE_HZ, resting
 from tests.support.pty_board import PtyBoard
 from tests.support.wire_formats import pad_frames
 
 FIRST_WEARING, NEXT_WEARING = "c0_l1", "c5_l0"
 COUNTER_WRAPS_AT = 256
 FAST_HZ = 300
+SLACK_COUNTS = 130
 
 
 def wearing(recordings, name, repeats):
@@ -82,7 +83,9 @@ def test_a_phone_measures_one_wearing_and_the_next_is_remembered(page, recording
         board.stop()
         sent = board.played
         next_rows, next_true_deg = wearing(recordings, NEXT_WEARING, 40)
-        board.stream(pad_frames(next_rows, sent % COUNTER_WRAPS_AT), FAST_HZ)
+        off = resting(3) - SLACK_COUNTS  # No recording has the pad coming off, so this is made up.
+        board.stream(pad_frames(np.vstack([off, next_rows]), sent % COUNTER_WRAPS_AT), FAST_HZ)
+        sent += len(off)
 
         def is_next_wearing():
             now = daemon.client.angle()

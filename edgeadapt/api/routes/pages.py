@@ -12,12 +12,12 @@ from fastapi.responses import FileResponse, HTMLResponse, JSONResponse, Redirect
 
 from edgeadapt.errors import NotFound
 
-_FOLDER = Path(__file__).resolve().parent.parent / "static"
+STATIC = Path(__file__).resolve().parent.parent / "static"
 # Not from `mimetypes`, whose answers vary by machine; a browser refuses a module of a wrong type.
 _MEDIA_TYPES = {".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _ASSETS = {
-    path.relative_to(_FOLDER).as_posix(): path
-    for path in _FOLDER.rglob("*")
+    path.relative_to(STATIC).as_posix(): path
+    for path in STATIC.rglob("*")
     if path.suffix in _MEDIA_TYPES
 }
 
@@ -26,12 +26,12 @@ router = APIRouter(include_in_schema=False)
 
 @router.get("/")
 async def dashboard() -> FileResponse:
-    return FileResponse(_FOLDER / "index.html", media_type="text/html")
+    return FileResponse(STATIC / "index.html", media_type="text/html")
 
 
 @router.get("/wear")
 async def wearers_page() -> FileResponse:
-    return FileResponse(_FOLDER / "wear.html", media_type="text/html")
+    return FileResponse(STATIC / "wear.html", media_type="text/html")
 
 
 @router.get("/secure")
@@ -47,7 +47,7 @@ async def dashboard_over_https(request: Request) -> RedirectResponse:
 
 @router.get("/docs")
 async def reference() -> FileResponse:
-    return FileResponse(_FOLDER / "docs.html", media_type="text/html")
+    return FileResponse(STATIC / "docs.html", media_type="text/html")
 
 
 @router.get("/static/{name:path}")
@@ -64,7 +64,7 @@ def problem_response(
     headers = {"www-authenticate": "Bearer"} if status == 401 else None
     if "text/html" not in connection.headers.get("accept", ""):
         return JSONResponse({"detail": reason, **more}, status, headers)
-    page = Template((_FOLDER / "problem.html").read_text()).substitute(
+    page = Template((STATIC / "problem.html").read_text()).substitute(
         kind="token" if asks_for_token else "link" if status == 401 else "reason",
         reason=escape(reason.replace("`", "")),
         home="../" * (connection.scope["path"].count("/") - 1) or "./",

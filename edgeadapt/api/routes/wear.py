@@ -65,10 +65,7 @@ class Choice(TypedDict):
 
 
 class WearStatus(Choice):
-    """`choices` is set if they have several sensors and none was named.
-
-    `can_skip` says whether it can calibrate without the phone. `exercise` is as in `/v1/status`.
-    """
+    """As much of a sensor's status as is the wearer's own."""
 
     choices: list[Choice] | None
     wearer: str | None
@@ -128,6 +125,17 @@ async def _own_calibration(daemon: DaemonDep, kit: KitDep, calibration_id: RowId
 OwnCalibration = Annotated[int, Depends(_own_calibration)]
 
 
+async def _own_subscription(
+    daemon: DaemonDep,
+    kit: KitDep,
+    sensor: SensorName = None,
+    rate_hz: Annotated[float, Query(ge=0, le=MAX_RATE_HZ, description="Readings a second")] = 25,
+) -> AsyncIterator[Subscription]:
+    wanted = Subscription(kit.sensor(sensor).name, rate_hz, wearer=kit.wearer)
+    with daemon.hub.subscribed(wanted) as subscription:
+        yield subscription
+
+
 @router.post("/pairings", status_code=201)
 async def pair(request: Request, daemon: DaemonDep, body: NewPairing) -> Paired:
     """Give the sensors to a wearer, and make their token. Earlier tokens for them stop working."""
@@ -172,22 +180,19 @@ async def wear_status(kit: KitDep, sensor: SensorName = None) -> WearStatus:
 async def wear_stream(
     request: Request,
     daemon: DaemonDep,
-    kit: KitDep,
-    sensor: SensorName = None,
-    rate_hz: Annotated[float, Query(ge=0, le=MAX_RATE_HZ, description="Readings a second")] = 25,
+    subscription: Annotated[Subscription, Depends(_own_subscription)],
 ) -> EventStream:
     """The wearer's own readings and events, and `{"type": "alive"}` in a second with neither."""
-    wanted = Subscription(kit.sensor(sensor).name, rate_hz, wearer=kit.wearer)
 
     async def events() -> AsyncIterator[bytes]:
-        with daemon.hub.subscribed(wanted):
-            # It ends when the token is revoked.
-            while not wanted.closed and wanted.sensor in (await _kit(request, daemon)).sensors:
-                batch = []
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(HEARTBEAT_S):
-                        batch = await wanted.next_batch()
-                yield b"data: %s\n\n" % b"\n\ndata: ".join(batch or [b'{"type":"alive"}'])
+        while not subscription.closed:
+            batch = []
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_S):
+                    batch = await subscription.next_batch()
+            if subscription.sensor not in (await _kit(request, daemon)).sensors:
+                return  # The token has been revoked.
+            yield b"data: %s\n\n" % b"\n\ndata: ".join(batch or [b'{"type":"alive"}'])
 
     return EventStream(events(), headers={"X-Accel-Buffering": "no"})
 

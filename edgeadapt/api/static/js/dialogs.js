@@ -91,7 +91,7 @@ export function choices(label, name, options, chosen) {
     return h(
       "div",
       { class: "choice" },
-      h("label", {}, radio, h("b", {}, title), h("small", {}, help)),
+      h("label", {}, radio, h("b", {}, title), help && h("small", {}, help)),
       fields && h("fieldset", {}, fields),
     );
   });

@@ -17,7 +17,7 @@ const RESTARTED = "The daemon restarted, so this calibration was lost. Start it 
 export async function showPrompts(status, joint, { motion, isAloud, route = "v1/calibrations" }) {
   const path = `${route}/${status.id}`;
   const isThePhone = Boolean(motion?.sendTo);
-  const view = createPromptView(joint, motion?.message, () => {
+  const view = createPromptView(joint, motion, () => {
     dialog.close();
     cancel(path);
   });
@@ -123,7 +123,7 @@ function createAnnouncer(isAloud) {
   };
 }
 
-function createPromptView(joint, whyNoMotion, onCancel) {
+function createPromptView(joint, motion, onCancel) {
   const heading = h("p", { class: "phase" });
   const instruction = h("h2", { dir: "auto", "aria-live": "assertive", tabindex: -1 });
   const [ring, picture] = [createRing(), h("div", { class: "picture" })];
@@ -141,9 +141,12 @@ function createPromptView(joint, whyNoMotion, onCancel) {
     ring.show(shown);
     const hasPhone = usesPhone(status.request);
     redraw(picture, [cue, label], () => joint && cuePicture(joint, { cue, label }, hasPhone));
-    const needsAnother = whyNoMotion && awaitsPhone(status) && !isOffline;
     const words = (shown.phase !== "countdown" && status.prompt?.advice) || "";
-    redraw(advice, needsAnother || words, () => (needsAnother ? howToJoin(whyNoMotion) : words));
+    // The daemon's advice while it waits is for someone who is not yet on this page.
+    const isJoining = motion && awaitsPhone(status) && !isOffline && words.includes("phone");
+    redraw(advice, isJoining || words, () =>
+      isJoining ? motion.message && howToJoin(motion.message) : words,
+    );
   }
 
   return { element, show };

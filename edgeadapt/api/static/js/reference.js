@@ -17,7 +17,7 @@ for (const tag of new Set(operations.map(({ tags }) => tags[0]))) {
 
 function operation({ path, method, description = "", parameters = [], requestBody, responses }) {
   const [status, success] = Object.entries(responses).find(([code]) => code.startsWith("2"));
-  const rows = parameters.map((each) => row(each.name, each.schema, each.required));
+  const rows = parameters.map((each) => row(each.name, { ...each.schema, ...each }, each.required));
   const types = Object.keys(success.content ?? {}).join(" or ");
   return h(
     "details",
@@ -29,11 +29,25 @@ function operation({ path, method, description = "", parameters = [], requestBod
       h("code", {}, path),
       h("small", {}, prose(description)),
     ),
-    rows.length > 0 && [h("h3", {}, "Parameters"), h("table", {}, rows)],
+    rows.length > 0 && [h("h3", {}, "Parameters"), h("dl", {}, rows)],
     requestBody && [h("h3", {}, "JSON body"), fields(jsonSchema(requestBody))],
     [h("h3", {}, `Answer: ${status} ${types}`), fields(jsonSchema(success))],
+    [h("h3", {}, "Example"), h("pre", {}, curl(method, path, parameters, requestBody))],
     method === "get" && trial(path, parameters),
   );
+}
+
+function curl(method, path, parameters, requestBody) {
+  const needed = parameters.filter((each) => each.required && each.in === "query");
+  const query = Object.fromEntries(needed.map(({ name }) => [name, "p01"]));
+  const url = new URL(address(path.slice(1).replace(/{\w+}/, "1"), query), location);
+  const body = requestBody?.content["application/json"].example;
+  const words = [
+    `curl ${method === "get" ? "" : `-X ${method.toUpperCase()} `}'${url}'`,
+    '-H "Authorization: Bearer $EDGEADAPT_TOKEN"',
+    body && `--json '${JSON.stringify(body)}'`,
+  ];
+  return words.filter(Boolean).join(" \\\n  ");
 }
 
 function jsonSchema({ content }) {
@@ -44,7 +58,7 @@ function resolved(schema) {
   return schema.$ref ? spec.components.schemas[schema.$ref.split("/").at(-1)] : schema;
 }
 
-/** A table of the fields of the object that a schema is, may be, or is a list of. */
+/** The fields of the object that a schema is, may be, or is a list of. */
 function fields(schema) {
   const { properties, required = [], items, anyOf } = resolved(schema);
   if (items || anyOf) return fields(items ?? anyOf[0]);
@@ -52,7 +66,7 @@ function fields(schema) {
   const rows = Object.entries(properties).map(([name, each]) =>
     row(name, each, required.includes(name)),
   );
-  return h("table", {}, rows);
+  return h("dl", {}, rows);
 }
 
 function row(name, schema, isRequired) {
@@ -64,7 +78,12 @@ function row(name, schema, isRequired) {
     !isRequired && `; optional${fallback}`,
   );
   const about = schema.description && h("p", {}, prose(schema.description));
-  return h("tr", {}, h("th", {}, h("code", {}, name)), h("td", {}, type, about, fields(schema)));
+  return h(
+    "div",
+    {},
+    h("dt", {}, h("code", {}, name), " ", type),
+    h("dd", {}, about, fields(schema)),
+  );
 }
 
 function typeOf(schema) {

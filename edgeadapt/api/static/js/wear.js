@@ -12,19 +12,19 @@ import { capitalised, count, jointName, targetWords, withoutCommands } from "./w
 const POLL_MS = 1000;
 const EXERCISE_POLL_MS = 250;
 const ROUTE = "v1/wear/calibrations";
-const PLACE_KEY = "edgeadapt.wear";
 
 const main = document.querySelector("main");
 const sensorName = new URLSearchParams(location.search).get("sensor");
+const placeKey = `edgeadapt.wear.${sensorName}`;
 const angles = new Trail();
 /** The step, the wearing that it is in, and the counts when the exercise began. */
-let place = JSON.parse(sessionStorage.getItem(PLACE_KEY)) ?? { step: "putOn" };
+let place = JSON.parse(sessionStorage.getItem(placeKey)) ?? { step: "putOn" };
 let status, problem, exercise;
 let isPrompting = false;
 
 function goTo(step, more = {}) {
   place = { step, ...more };
-  sessionStorage.setItem(PLACE_KEY, JSON.stringify(place));
+  sessionStorage.setItem(placeKey, JSON.stringify(place));
   render();
 }
 
@@ -135,7 +135,7 @@ const SCREENS = {
     title: "Well done",
     text: `${place.summary} You can take the sensor off.`,
     picture: () => outcomeSign(true),
-    action: ["Start again", () => goTo("putOn")],
+    action: ["Start again", startAgain],
   }),
 };
 
@@ -158,7 +158,7 @@ function skipMeasuring() {
 /** After a reload the phone's motion has a hole in it, so the calibration starts afresh. */
 function resume(calibration) {
   if (usesPhone(calibration.request)) {
-    if (place.step === "putOn") goTo("measure");
+    if (place.step !== "refused") goTo("measure");
   } else {
     prompting(() => showPrompts(calibration, status.joint, { isAloud: true, route: ROUTE }));
   }
@@ -190,13 +190,19 @@ async function prompting(run) {
 
 function beginExercise() {
   const { wearing, repetitions, exercise } = status;
-  goTo("exercise", { wearing, repetitions, setsDone: exercise?.sets_done });
+  goTo("exercise", { wearing, repetitions, setsDone: exercise?.sets_done ?? 0 });
 }
 
 function finish() {
   beep("good");
   const bends = count(status.repetitions - place.repetitions, "bend");
   goTo("done", { summary: setsToday() || `You did ${bends}.` });
+}
+
+/** A wearer with two sensors is asked again which one. */
+function startAgain() {
+  goTo("putOn");
+  if (sensorName) location.replace("wear");
 }
 
 function createExercise(joint) {

@@ -48,7 +48,7 @@ export function wearerField(current) {
 
 /** What a form with a `wearerField` adds to its request. */
 export function wearerIn({ wearer, new_wearer }) {
-  return { wearer: normalised(wearer) || null, new_wearer: Boolean(new_wearer) };
+  return { wearer: wearer.trim() || null, new_wearer: Boolean(new_wearer) };
 }
 
 /** As the daemon spells a name. */

@@ -158,7 +158,7 @@ function activities(wearing) {
   return h("section", { class: "card" }, h("h2", {}, "Time in each activity"), table);
 }
 
-function events({ calibrations, markers, checks = [], end, end_reason }) {
+function events({ calibrations, markers, checks, end, end_reason }) {
   const entries = [
     ...calibrations.map(({ time, outcome, undone, automatic, verdict }) => ({
       time,

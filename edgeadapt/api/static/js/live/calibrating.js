@@ -88,7 +88,8 @@ export function askToTeach(sensor) {
   const afresh = h("label", { class: "tick" }, box, "Start afresh, and drop the others");
   const effect = h("p", { class: "notice ask", role: "status" });
   const taughtBy = (values) =>
-    teachers.find(({ wearer }) => wearer === wearerIn(values).wearer)?.labels ?? [];
+    teachers.find(({ wearer }) => normalised(wearer ?? "") === normalised(values.wearer))?.labels ??
+    [];
 
   function onInput(values) {
     const [taught, named] = [taughtBy(values), activitiesIn(values)];
