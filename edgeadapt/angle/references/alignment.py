@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.references.series import Series, smooth
+from edgeadapt.angle.references.series import Series, sensible, smooth
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.tracking.samples import Rows
 
@@ -87,7 +87,7 @@ def label_lag_s(rows: Rows, flexion_deg: Rows, rate_hz: float) -> float | None:
 
 def _band_passed(series: Series, rate_hz: float) -> Series:
     """Each channel on an even grid and on one scale, without its noise and its baseline."""
-    columns = series.values.reshape(len(series.values), -1)
+    columns = sensible(series.values).reshape(len(series.values), -1)
     columns = columns[:, np.isfinite(columns).mean(axis=0) >= np.isfinite(columns).mean() / 2]
     if np.ptp(series.time_s) < _LEAST_OVERLAP_S:
         raise CalibrationRefused(

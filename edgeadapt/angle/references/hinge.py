@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.references.series import Series, smooth, unbroken
+from edgeadapt.angle.references.series import Series, sensible, smooth, unbroken
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.units import parse_units
 from edgeadapt.tracking.estimator import ReferenceMotion
@@ -55,7 +55,9 @@ def segment_of(motion: ReferenceMotion, time_s: Rows, like: Segment | None = Non
     """A gyroscope that states no unit, and hardly moves, is taken to have that of `like`."""
     name = motion.name
     rows_a_point = motion.signal.rate_hz / RATE_HZ
-    values = Series(motion.time_s, smooth(motion.values[:, :6], rows_a_point / 3)).at(time_s)
+    values = Series(motion.time_s, smooth(sensible(motion.values[:, :6]), rows_a_point / 3)).at(
+        time_s
+    )
     values[~np.isfinite(values).all(axis=1)] = np.nan
     sizes = np.linalg.norm(values[np.isfinite(values[:, 0]), :3], axis=1)
     if len(sizes) < RATE_HZ:

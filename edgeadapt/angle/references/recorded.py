@@ -13,6 +13,7 @@ from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.estimator import ReferenceMotion
 
 MAX_HOURS = 24
+MIN_RATE_HZ = 4
 _LEAST_BENDS, _LEAST_BENDS_AT_AN_EDGE = 2, 12
 _START_S = 0.15  # A start that is stated for a moving limb may be of this much earlier or later.
 _CLEAR_MATCH = 0.95
@@ -21,7 +22,7 @@ _NO_MATCH = "Check that both are of the same movements, and check their rates."
 
 def align_angles(readings: Series, angles: Series, joint: Joint, convention: str | None) -> Aligned:
     """With no convention, the one is taken under which the joint could have made these angles."""
-    _refuse_overlong(readings, angles)
+    _refuse_past_limits(readings, angles)
     checks.refuse_small_range(angles.values, "a column that must be in degrees", joint)
     flexions_deg = {"flexion": angles.values, "interior": STRAIGHT_INTERIOR_DEG - angles.values}
     usual = [name for name, each in flexions_deg.items() if checks.is_usual(each, joint)]
@@ -47,7 +48,7 @@ def align_imu(
     It cannot tell bending from straightening. The joint's limits usually do. From the middle of
     the range it takes `readings_rise`, which is true of most stretch sensors.
     """
-    _refuse_overlong(readings, Series(imu.time_s, imu.values))
+    _refuse_past_limits(readings, Series(imu.time_s, imu.values))
     checks.refuse_impossible_start(joint, start_deg)
     if imu.values.shape[1] not in (3, 6):
         raise EdgeAdaptError(
@@ -104,8 +105,15 @@ def _matched(readings: Series, angles: Series, remedy: str) -> Aligned:
     return aligned
 
 
-def _refuse_overlong(*recordings: Series) -> None:
+def _refuse_past_limits(*recordings: Series) -> None:
     if max(np.ptp(each.time_s) for each in recordings) > MAX_HOURS * 3600:
         raise EdgeAdaptError(
             f"A recording spans over {MAX_HOURS} hours, gaps included. Check its rate, or split it."
+        )
+    if any(
+        len(each.time_s) > 1 and np.median(np.diff(each.time_s)) > 1 / MIN_RATE_HZ
+        for each in recordings
+    ):
+        raise EdgeAdaptError(
+            f"Both recordings need {MIN_RATE_HZ} rows a second or more. Check their rates."
         )

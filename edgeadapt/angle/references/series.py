@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from edgeadapt.tracking.samples import Rows
 
 LONGEST_BRIDGED_S = 0.3
+_LARGEST_READING = 1e12
 
 
 class Series(NamedTuple):
@@ -61,6 +62,11 @@ def _running_sums(values: NDArray[Any], reach: int) -> NDArray[Any]:
         sums[..., -reach:] = sums[..., -reach - 1, None]
         np.subtract(sums[..., 2 * reach + 1 :], sums[..., :count], out=values)
     return values
+
+
+def sensible(values: Rows) -> Rows:
+    """With NaN for what no sensor reads, and would swamp every running sum after it."""
+    return np.where(np.abs(values) < _LARGEST_READING, values, np.nan)
 
 
 def unbroken(is_known: NDArray[np.bool_]) -> list[slice]:
