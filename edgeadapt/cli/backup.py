@@ -8,7 +8,7 @@ import typer
 
 from edgeadapt.cli import options, stored
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.study.words import counted
+from edgeadapt.messages import counted
 
 
 def backup(

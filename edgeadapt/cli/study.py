@@ -8,7 +8,7 @@ import typer
 
 from edgeadapt.cli import options, stored
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.study.words import counted
+from edgeadapt.messages import counted
 
 
 def mark(
@@ -47,7 +47,7 @@ def plan(
     """Show, set or change a wearer's exercise plan. Terms that you leave out stay as they are."""
     data = stored.open_data(url, state_dir)
     terms: dict[str, Any] = {"repetitions": repetitions, "hold_s": hold, "sets_per_day": sets}
-    if zone_deg := options.parse_range(target):
+    if zone_deg := options.parse_range(target, "--target"):
         terms["low_deg"], terms["high_deg"] = zone_deg
     terms = {name: value for name, value in (terms | {"side": side}).items() if value is not None}
     if stop and (terms or start):

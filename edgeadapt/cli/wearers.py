@@ -9,8 +9,7 @@ import typer
 from edgeadapt.cli import options, stored
 from edgeadapt.cli.stored import open_data, when
 from edgeadapt.kinds import Json
-from edgeadapt.messages import duration
-from edgeadapt.study.words import counted
+from edgeadapt.messages import counted, duration
 
 wearers = typer.Typer(no_args_is_help=True, help="List, assign, split, export and erase.")
 

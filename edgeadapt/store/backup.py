@@ -8,7 +8,7 @@ import sqlite3
 import threading
 import time
 import zlib
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import IO
 
@@ -63,13 +63,20 @@ def verify(backup: Path) -> int:
     """Checks every page, and the checksum of every chunk. Returns the number of wearings."""
     if not backup.is_file():
         raise EdgeAdaptError(f"There is no file {backup}. Name a backup.")
-    with reading_as_stored(backup) as db:
-        if db.execute("PRAGMA integrity_check(1)").fetchall()[0][0] != "ok":
-            raise database.Damaged("its pages do not fit together")
-        for table in (*CHUNK_TABLES.values(), "examples"):
-            for (data,) in db.execute(f"SELECT data FROM {table}"):
-                zlib.decompress(data)
-        return database.scalar(db, "SELECT count(*) FROM wearings")
+    try:
+        with closing(database.connect(backup, "mode=ro")) as db:
+            if not database.stored_format(db, backup):
+                raise database.Damaged("it is empty")
+            if db.execute("PRAGMA integrity_check(1)").fetchall()[0][0] != "ok":
+                raise database.Damaged("its pages do not fit together")
+            for table in (*CHUNK_TABLES.values(), "examples"):
+                for (data,) in db.execute(f"SELECT data FROM {table}"):
+                    zlib.decompress(data)
+            return database.scalar(db, "SELECT count(*) FROM wearings")
+    except (sqlite3.DatabaseError, zlib.error) as error:
+        raise EdgeAdaptError(
+            f"{backup} is not a whole backup, or cannot be read: {error}. Copy or make it again."
+        ) from None
 
 
 def restore(backup: Path, state_dir: Path, *, replaces: bool) -> tuple[int, Path | None]:

@@ -14,10 +14,10 @@ from tests.support.recording import PAD, Feed, bends, open_recorder
 
 
 @contextmanager
-def full_disk():
+def full_disk(after_bytes=0):
     """The kernel refuses every write to a file, as it does on a full or read-only disk."""
     limits = resource.getrlimit(resource.RLIMIT_FSIZE)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))
+    resource.setrlimit(resource.RLIMIT_FSIZE, (after_bytes, limits[1]))
     try:
         yield
     finally:
@@ -163,3 +163,16 @@ def test_a_store_that_is_deleted_mid_wearing_is_started_again(pad, recorder, tmp
     pad.send(bends(4))
     assert seqs(recorder, wearing=wearing_id) == list(range(200, 400))
     assert wearings(recorder)[0].scale_source == "inferred"
+
+
+def test_a_faulty_statement_is_called_a_bug_and_costs_no_samples(pad, recorder, caplog):
+    pad.send(bends(1))
+    pad.event("marker", note=None)
+    pad.send(bends(1))
+    assert seqs(recorder) == list(range(100))
+    status, (logged,) = recorder.status, caplog.records
+    assert (status.recording, status.unrecorded_samples) == (True, 0)
+    assert "NOT NULL constraint failed: markers.note. This is a bug" in status.detail
+    assert isinstance(logged.exc_info[1], sqlite3.IntegrityError)
+    with pytest.raises(EdgeAdaptError, match=r"no such column.*is a bug"), recorder.editing() as db:
+        db.execute("SELECT misspelt FROM wearings")

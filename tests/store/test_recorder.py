@@ -1,18 +1,21 @@
+import shutil
 import stat
 import time
 from contextlib import closing
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.messages import BYTES_PER_MB
 from edgeadapt.store import recorder as recorder_module
 from edgeadapt.store.database import reading
 from edgeadapt.store.ownership import assign_wearer
 from edgeadapt.store.recorder import Recorder
 from edgeadapt.store.settings import StoreSettings
 from edgeadapt.tracking.estimator import Example
-from edgeadapt.tracking.records import TrackerSnapshot, WearingOpened
+from edgeadapt.tracking.records import TrackerSnapshot, WearingClosed, WearingOpened
 from edgeadapt.tracking.samples import Signal
 from tests.store.reading import exported, history, seqs, wearings
 from tests.support.daemon import wait_for
@@ -123,6 +126,40 @@ def test_examples_follow_their_wearing_to_a_wearer(pad, recorder):
     assert (labels(recorder, None), labels(recorder, "ana")) == ([], ["walk"])
 
 
+def test_added_examples_replace_only_their_own_label(pad, recorder):
+    pad.open("ana", kind="activity", taught=taught("sit") + taught("walk"))
+    added = pad.calibrate("activity", taught=taught("run") + taught("sit"), replaces=False)
+    assert labels(recorder, "ana") == ["walk", "run", "sit"]
+    assert recorder.teachers("pad", "activity") == {"ana": ("walk", "run", "sit")}
+    pad.undo(added)
+    assert labels(recorder, "ana") == ["sit", "walk"]
+
+
+def test_references_accumulate_for_a_wearer_and_side_up_to_a_limit(recorder, clock):
+    left = Feed(recorder, clock, signal=replace(PAD, side="left"))
+    left.open("ana")
+    for number in range(8):
+        example = Example("", np.ones((2, 2)), left.signal, np.array([number, np.nan]), fresh=True)
+        left.calibrate(taught=[example], replaces=False, sensor_facts={"number": number})
+    examples = recorder.examples("pad", "ana", "angle", "left")
+    np.testing.assert_equal([e.truth for e in examples], [[n, np.nan] for n in range(2, 8)])
+    assert not any(each.fresh for each in examples)
+    assert recorder.sensor_facts("pad", "angle") == {"number": 7}
+    for other in (("ana", "angle", "right"), ("ana", "activity", "left"), (None, "angle", "left")):
+        assert not recorder.has_examples("pad", *other)
+
+
+def test_a_removal_that_is_noticed_late_is_not_wear_time(pad, recorder, clock):
+    pad.open(kind="activity", classes=["sit"])
+    pad.send(bends(100))
+    removed_s = clock.monotonic_s
+    pad.send(bends(300))
+    recorder.record(WearingClosed("pad", pad.wearing_id, removed_s, "removed"))
+    (wearing,) = wearings(recorder)
+    assert (wearing.wear_s, wearing.activity_s) == (100, {"sit": 100})
+    assert len(seqs(recorder)) == 20_000
+
+
 def test_a_second_daemon_is_refused(recorder, start):
     with pytest.raises(EdgeAdaptError, match="Another edgeadapt is using"):
         start()
@@ -170,6 +207,28 @@ def test_dropping_the_oldest_is_a_choice(start, clock):
     assert kept == list(range(kept[0], 5000))
     assert 1000 <= len(kept) <= 1500
     assert recorder.status.raw_recording
+
+
+@pytest.mark.parametrize("at_cap", ["stop", "drop_oldest"])
+def test_a_fast_sensor_does_not_starve_a_slow_one(start, clock, at_cap):
+    recorder = start(raw_cap_mb=0.04, at_cap=at_cap)
+    fast, slow = Feed(recorder, clock, "cyton"), Feed(recorder, clock)
+    for _ in range(10):
+        slow.send(bends(2))
+        fill(fast, 1)
+    assert seqs(recorder, sensor="pad") == list(range(1000))
+    assert len(seqs(recorder, sensor="cyton")) <= 3000
+    assert ("of cyton have" in recorder.status.detail) == (at_cap == "stop")
+
+
+def test_the_cap_comes_from_the_disk_and_the_days_left_from_the_rate(start, clock, monkeypatch):
+    usage = shutil.disk_usage("/")._replace(free=600 * BYTES_PER_MB)
+    monkeypatch.setattr("shutil.disk_usage", lambda _: usage)
+    recorder = start()
+    fill(Feed(recorder, clock), 3)
+    days = 200 * BYTES_PER_MB / (50 * 2 * 8 * 86_400)  # Noise in float64 hardly compresses.
+    assert recorder.status.raw_cap_mb == 200
+    assert recorder.status.raw_days_left == pytest.approx(days, rel=0.1)
 
 
 def test_the_queue_is_bounded_but_keeps_room_for_wearings(start, clock, monkeypatch):

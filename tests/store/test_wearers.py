@@ -15,6 +15,7 @@ from edgeadapt.store.erasure import Eraser
 from edgeadapt.store.ownership import REACH_S
 from edgeadapt.store.selection import Selection
 from edgeadapt.store.tables.markers import add_marker, find_markers
+from edgeadapt.store.tables.pairings import set_pairing
 from edgeadapt.study.listing import list_wearers
 from edgeadapt.study.local import LocalData
 from edgeadapt.tracking.estimator import Example
@@ -135,3 +136,15 @@ def test_a_wearers_archive_holds_theirs_and_nobody_elses(pad, recorder, tmp_path
     assert table(texts["markers.csv"])[0]["note"] == "note on ../ana"
     taught = read_table(tmp_path / examples, PAD.channels, ["label"])
     assert (taught.values.shape, taught.texts["label"][0]) == ((30, 2), "label of ../ana")
+
+
+def test_erasing_reaches_what_an_unnamed_wearing_made_of_their_examples(pad, recorder, tmp_path):
+    wear(pad, "WITHDRAWN")
+    pad.open(kind="activity", classes=["class of WITHDRAWN"], examples_of="WITHDRAWN")
+    pad.event("activity", activity="class of WITHDRAWN")
+    pad.send(bends(4))
+    with recorder.editing() as db:
+        set_pairing(db, "pad", "WITHDRAWN", "0123")
+    erase(recorder, "WITHDRAWN")
+    assert b"WITHDRAWN" not in b"".join(path.read_bytes() for path in tmp_path.iterdir())
+    assert wearings(recorder)[0].activity_s == {"unknown": 4}

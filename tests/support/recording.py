@@ -67,14 +67,15 @@ class Feed:
         calibration_id = self.calibration_ids[kind] = self.recorder.next_id("calibration")
         if kind == "angle":
             summary["scale_source"] = scale_source
+        examples_of, seqs = summary.pop("examples_of", None), summary.pop("seqs", (0, 1))
         arrays = {"scale": np.array([1.5, 2.5]), "shift": np.array(3.0)}
         self._record(
             records.CalibrationEnded,
             *(calibration_id, self.wearing_id, kind, "elbow", "0123abcd", False, "accepted"),
-            *("Calibrated.", self.clock.monotonic_s, 0, 1),
+            *("Calibrated.", self.clock.monotonic_s, *seqs),
             Calibration(arrays, "Calibrated.", summary, tuple(classes)),
             {"duration_s": 0.1},
-            *(taught, replaces, self.wearer, summary.pop("examples_of", None)),
+            *(taught, replaces, self.wearer, examples_of),
         )
         return calibration_id
 

@@ -117,9 +117,11 @@ def end_plan(data: Data, wearer: TheWearer) -> None:
 
 
 @router.post("/checks", status_code=201, response_model=Check)
-def check(data: Data, check: NewCheck) -> Json:
+async def check(daemon: DaemonDep, data: Data, check: NewCheck) -> Json:
     """Store a goniometer reading of a joint that is held still. The calibration is not changed."""
-    return data.check(check.flexion_deg, as_text(check.time), check.sensor)
+    for sensor in daemon.sensors.values():
+        sensor.catch_up()
+    return await asyncio.to_thread(data.check, check.flexion_deg, as_text(check.time), check.sensor)
 
 
 @router.delete("/checks/{id}", status_code=204)

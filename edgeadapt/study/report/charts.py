@@ -23,7 +23,11 @@ def tag(name: str, /, *children: str | None, **attributes: str | float) -> Eleme
     for key, value in attributes.items():
         text = escape(value) if isinstance(value, str) else f"{value:.5g}"
         opening += f' {key.replace("_", "-")}="{text}"'
-    inner = [each if isinstance(each, Element) else escape(each) for each in children if each]
+    inner = [
+        each if isinstance(each, Element) else escape(each, quote=False)
+        for each in children
+        if each
+    ]
     return Element(f"<{opening}>" + ("" if name == "meta" else f"{''.join(inner)}</{name}>"))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from edgeadapt import __version__
 from edgeadapt.kinds import UNKNOWN_ACTIVITY
-from edgeadapt.messages import duration
+from edgeadapt.messages import counted, duration
 from edgeadapt.store.selection import local, zone_name
 from edgeadapt.store.tables.markers import Marker
 from edgeadapt.study.report import wording
@@ -30,7 +30,6 @@ from edgeadapt.study.report.wording import (
     printed_range_deg,
 )
 from edgeadapt.study.summary import Figures
-from edgeadapt.study.words import counted
 
 _TITLE = "Range of motion report"
 _NOBODY = "No wearer assigned"

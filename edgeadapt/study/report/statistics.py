@@ -15,6 +15,8 @@ Days = dict[date, Figures]
 
 FEWEST_CHECKS_FOR_LIMITS = 3
 _Z_90, _Z_95 = 1.645, 1.96
+_STANDARD_ERRORS = 2.1
+"""A little over 1.96, so that false verdicts stay under 5%, not at it."""
 _T_95_SERIES = (_Z_95, 2.37, 2.82, 2.56, 1.59, 1.41)
 """Student's t, in powers of 1 / degrees of freedom. It is within 0.01 of the tables."""
 
@@ -117,7 +119,7 @@ def _change_and_margin(days: Days) -> tuple[float, float]:
     weights = elapsed / (elapsed @ elapsed)
     slope = weights @ ranges_deg
     errors_deg = np.hypot(low_errors_deg, high_errors_deg) / _Z_90
-    margin = _Z_95 * float(np.linalg.norm(weights * errors_deg))
+    margin = _STANDARD_ERRORS * float(np.linalg.norm(weights * errors_deg))
     if freedom := len(days) - 2:
         residuals_deg = ranges_deg - ranges_deg.mean() - slope * elapsed
         scatter_deg = np.sqrt(residuals_deg @ residuals_deg / freedom)

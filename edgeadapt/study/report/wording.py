@@ -3,13 +3,12 @@
 from collections.abc import Collection
 
 from edgeadapt.angle.joints import Joint
-from edgeadapt.messages import duration
+from edgeadapt.messages import counted, duration
 from edgeadapt.store.tables.calibrations import StoredCalibration
 from edgeadapt.store.tables.plans import Plan
 from edgeadapt.study.report.contents import Section
 from edgeadapt.study.report.statistics import FEWEST_CHECKS_FOR_LIMITS, Agreement
 from edgeadapt.study.summary import Figures
-from edgeadapt.study.words import counted
 
 ABSENT = "\N{EN DASH}"
 CLOCK_MARKS = {"set": "", "corrected": " †", "unset": " ‡"}

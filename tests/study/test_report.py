@@ -1,11 +1,13 @@
+from dataclasses import replace
 from html.parser import HTMLParser
 
 import numpy as np
 import pytest
 
 from edgeadapt.errors import NotFound
+from edgeadapt.store.database import reading, scalar
 from tests.store.reading import report, report_rows, wearings
-from tests.support.recording import NOON, Feed, bends
+from tests.support.recording import NOON, PAD, Feed, bends
 
 HOSTILE = '=</style><script>alert(1)</script>#/"é 漢字'
 
@@ -56,6 +58,33 @@ def test_inferred_and_undone_angles_do_not_widen_a_measured_range(pad, recorder)
         "stated",
     )
     assert report_rows(recorder, "wearing")[0]["calibrations"] == f"1 {stated} {mistaken}"
+
+
+@pytest.mark.parametrize("zone", ["UTC", "Asia/Kathmandu"])
+def test_hourly_sums_give_the_same_report_as_minutes(start, clock, zone):
+    clock.reboot(NOON + 777)
+    recorder = start()
+    pad = Feed(recorder, clock, signal=replace(PAD, rate_hz=1.0))
+    pad.open()
+    pad.calibrate("activity", classes=["sit", "walk"])
+    random = np.random.default_rng(0)
+    pad.send(random.uniform(-9, 150, 50_000), classes=random.integers(-1, 2, 50_000))
+    by_minutes = report(recorder, "csv", zone)
+    pad.close()
+    assert report(recorder, "csv", zone) == by_minutes
+    with reading(recorder.state_dir) as db:
+        assert scalar(db, "SELECT count(*) FROM hourly_rollups") == 2 * 15
+
+
+def test_remembered_days_have_a_trend_of_their_own_in_the_joints_words(recorder, clock):
+    knee = Feed(recorder, clock, signal=replace(PAD, joint="knee"))
+    errors = {"low_error_deg": 8, "high_error_deg": 12}
+    wear_daily(knee, [60], scale_source="measured")
+    wear_daily(knee, [70, 80, 90, 100, 110], scale_source="remembered", **errors)
+    (trend,), page = report_rows(recorder, "trend"), report(recorder, "html")
+    assert (trend["scale_source"], trend["trend_change_deg"]) == ("remembered", "40.0")
+    assert page.index("Range on 1 Jan") < page.index("Estimated range on 6 Jan")
+    assert all(words in page for words in ("range of knee flexion increased", "a straight leg"))
 
 
 def test_days_follow_the_time_zone(pad, recorder, clock):

@@ -1,4 +1,6 @@
+import io
 import tracemalloc
+import zipfile
 
 import numpy as np
 import pytest
@@ -7,8 +9,10 @@ from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.table import read_table
 from edgeadapt.study.local import LocalData
+from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
-from tests.store.reading import export_text, exported, seqs
+from tests.store.reading import export_text, exported, seqs, table
+from tests.study.home import command
 from tests.support.recording import NOON, Feed, bends
 
 RANDOM = np.random.default_rng(0)
@@ -96,3 +100,34 @@ def test_memory_does_not_grow_with_the_length(pad, recorder, tmp_path):
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert peaks[1] - peaks[0] < size / 5
+
+
+def test_an_export_without_raw_samples_says_why(start, clock, tmp_path):
+    pad = Feed(start(raw_cap_mb=0), clock)
+    pad.open()
+    pad.bend(1)
+    pad.recorder.flush()
+    said = command("export", "--wearing", 1, "--state-dir", tmp_path, "--out", tmp_path / "a.csv")
+    for text in (said, (tmp_path / "a.csv").read_text()):
+        assert "All of the raw samples are missing because the store's cap" in text
+
+
+def test_a_references_angles_are_exported_beside_the_rows_that_they_labelled(pad, recorder):
+    raw = RANDOM.integers(0, 1024, (300, 2)).astype(float)
+    pad.send(np.zeros(300), block_rows=70, raw=raw)
+    pad.open("ana", claims_rows=300)
+    example = Example("", raw[100:103], pad.signal, np.array([10.5, np.nan, 30]))
+    pad.calibrate(scale_source="measured", taught=[example], seqs=(0, 299))
+    pad.bend(1)
+
+    rows = exported(recorder, wearing=1)
+    assert {row["seq"]: row["reference_deg"] for row in rows if row["reference_deg"]} == {
+        "100": "10.50",
+        "102": "30.00",
+    }
+    packed = b"".join(LocalData(recorder.state_dir).archive("ana", None).pieces)
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        examples = table(archive.read("wearing-1/examples-2.csv").decode())
+    assert [list(row.values()) for row in examples] == [
+        list(map(row.get, examples[0])) for row in rows[100:103]
+    ]
