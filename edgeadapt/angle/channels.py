@@ -8,16 +8,17 @@ from numpy.typing import NDArray
 
 from edgeadapt.angle import untrained
 from edgeadapt.angle.method import Method, load_method
-from edgeadapt.angle.movement import main_direction, position_along
+from edgeadapt.angle.movement import extremes, main_direction, position_along
 from edgeadapt.angle.survey import Survey, survey
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.tracking.samples import Rows, Signal
 
 _WRINKLE_SPANS = 0.35
 """A channel that rises on bending may first fall by this much, as the sleeve's wrinkles open."""
-_START_S = 0.3
-_AT_AN_END = 0.2
-_STILL = 0.1
+_FAINT_SPANS = 0.03
+_START_S = 0.4
+_AT_AN_END = 0.35
+_STILL = 0.12
 
 
 @dataclass(frozen=True, slots=True)
@@ -80,27 +81,32 @@ def rescaled(surveyed: Survey, factors: Rows) -> Survey:
     return replace(surveyed, readings=surveyed.readings * factors, smooth=surveyed.smooth * factors)
 
 
-def rise_with(surveyed: Survey, bent: Rows) -> Rows:
-    """How far each channel rises over the whole range of `bent`, which is NaN where unknown."""
-    known = np.isfinite(bent)
-    centred = bent[known] - bent[known].mean()
-    slopes = centred @ surveyed.smooth[known] / max(centred @ centred, 1e-12)
-    return slopes * np.ptp(centred) * surveyed.usable
-
-
-def rise_from_start(surveyed: Survey, rate_hz: float) -> Rows | None:
-    """As `rise_with`, if the rows begin at rest at one end, which is taken for the straightest."""
+def bending_from_start(surveyed: Survey, rate_hz: float) -> Rows | None:
+    """How bent each row is, if the rows begin at rest at one end, taken to be the straightest."""
     smooth = surveyed.smooth * surveyed.usable
     position = position_along(smooth, main_direction(smooth[surveyed.moving]))
-    start = position[: round(_START_S * rate_hz)]
-    if np.ptp(start) > _STILL or _AT_AN_END < start.mean() < 1 - _AT_AN_END:
+    first, then = (each.mean() for each in np.array_split(position[: round(_START_S * rate_hz)], 2))
+    if abs(then - first) > _STILL or _AT_AN_END < first < 1 - _AT_AN_END:
         return None
-    return rise_with(surveyed, position if start.mean() < 0.5 else -position)
+    return position if first < 0.5 else -position
 
 
-def flips_for(rises: Rows, typical_span: float) -> Rows:
-    """-1 for each channel that falls on bending. One that moves little follows the others."""
-    is_clear = np.abs(rises) > _WRINKLE_SPANS * typical_span
+def falling(surveyed: Survey, bending: Rows, typical_span: float) -> NDArray[np.bool_]:
+    """Which channels fall as `bending` rises. It is NaN where it is not known.
+
+    A channel that moves little may only be showing wrinkles, and is taken to follow the others. If
+    all move little, the more bent half of the movement decides, where wrinkles matter least.
+    """
+    known = np.isfinite(bending)
+    readings, bending = (surveyed.smooth * surveyed.usable / typical_span)[known], bending[known]
+    rises = _rises(readings, bending)
+    is_clear = np.abs(rises) > _WRINKLE_SPANS
     if is_clear.any():
-        return np.where(is_clear, np.sign(rises), -1.0 if rises[is_clear].sum() < 0 else 1.0)
-    return np.full(len(rises), -1.0 if rises.max() < -rises.min() / 4 else 1.0)
+        return np.where(is_clear, rises, rises[is_clear].sum()) < 0
+    is_bent = bending > np.mean(extremes(bending))
+    return np.full(len(rises), _rises(readings[is_bent], bending[is_bent]).sum() < -_FAINT_SPANS)
+
+
+def _rises(readings: Rows, bending: Rows) -> Rows:
+    centred = bending - bending.mean()
+    return centred @ readings * np.ptp(bending) / max(centred @ centred, 1e-12)

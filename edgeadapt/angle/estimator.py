@@ -10,15 +10,14 @@ from edgeadapt.angle.calibration import Calibrator, Outcome
 from edgeadapt.angle.channels import (
     Channels,
     ChannelSet,
+    bending_from_start,
     channel_sets,
-    flips_for,
+    falling,
     rescaled,
-    rise_from_start,
-    rise_with,
 )
 from edgeadapt.angle.drift import DriftFollower, drift_through
-from edgeadapt.angle.examples.remembered import Taught, is_same_wearing
 from edgeadapt.angle.examples.stated import Pose
+from edgeadapt.angle.examples.taught import Taught
 from edgeadapt.angle.gauged import GaugedTracker
 from edgeadapt.angle.joints import Joint, joint_named
 from edgeadapt.angle.method import Fit
@@ -45,6 +44,7 @@ UNPROMPTED_BENDS = 6
 UNPROMPTED_MOVEMENT_SPANS = 0.25
 MAX_EXAMPLES = 6
 """Only the latest are read, so that a calibration's time does not grow over a study."""
+_UNLIKELY_FLIP = 1.16
 _DRIFT_FREE_S = 30.0
 
 
@@ -100,11 +100,11 @@ class AngleEstimator:
 
         calibrator = Calibrator(channels.method, surveyed, self.joint)
         if request.range_deg:
-            outcome = calibrator.stated(np.array(request.range_deg, dtype=np.float64))
+            outcome = calibrator.stated(np.array(request.range_deg, dtype=np.float64), taught)
         elif request.poses_deg:
             held = [each for each in examples if each.label]
             outcome = calibrator.posed([_pose(each, channels, scale, surveyed) for each in held])
-        elif of_this_wearing := [each for each in taught if is_same_wearing(each, surveyed)]:
+        elif of_this_wearing := [each for each in taught if each.is_of(surveyed)]:
             outcome = calibrator.measured(of_this_wearing)
         elif taught:
             outcome = calibrator.remembered(taught)
@@ -168,7 +168,9 @@ class AngleEstimator:
         own_scale, surveyed = channels.survey_own(readings)
         true_deg = true_deg[: len(surveyed.readings)]
         taught = Taught(rescaled(surveyed, scale / own_scale), true_deg, example.fresh)
-        return taught if np.ptp(taught.range_deg) >= MIN_RANGE_DEG else None
+        return (
+            taught if len(taught.rows) > 1 and np.ptp(taught.range_deg) >= MIN_RANGE_DEG else None
+        )
 
     def _flips(
         self,
@@ -179,20 +181,33 @@ class AngleEstimator:
         taught: Sequence[Taught],
     ) -> tuple[Rows, Json]:
         """Which channels to turn over, and what is to be remembered of that for the sensor."""
-        rises = None
+        remembered, signs = request.sensor_facts.get("signs", {}), np.sign(scale)
+        usual = signs * [remembered.get(*each) for each in zip(channels.names, signs, strict=True)]
+        method, rate_hz = channels.method, self.signal.rate_hz
         if taught:
-            rises = rise_with(taught[-1].survey, taught[-1].true_deg)
-        elif request.prompted:
-            rises = rise_from_start(surveyed, self.signal.rate_hz)
-        known = request.sensor_facts.get("signs", {})
-        if rises is None:
-            signs = np.sign(scale)
-            return signs * [
-                known.get(*each) for each in zip(channels.names, signs, strict=True)
-            ], {}
-        flips = flips_for(rises, self._typical_span)
-        found = dict(zip(channels.names, np.sign(scale * flips).astype(int).tolist(), strict=True))
-        return flips, {"sensor_facts": {"signs": known | found}}
+            falls = falling(taught[-1].survey, taught[-1].true_deg, self._typical_span)
+        elif request.prompted and (bending := bending_from_start(surveyed, rate_hz)) is not None:
+            falls = falling(surveyed, bending, self._typical_span)
+        elif self.needs_examples and (request.range_deg or request.poses_deg) and not remembered:
+            raise CalibrationRefused(
+                "Nothing shows which way the readings go on bending. Calibrate with the prompts, "
+                f"and start with the {self.joint.limb} still, and as straight as it goes."
+            )
+        else:
+            return usual, {}
+        flips = np.where(falls, -1.0, 1.0)
+        if not taught and (flips != usual).any():
+            # A wearer who starts bent looks like a sensor that is wired the other way round.
+            new, old = (
+                method.novelty(method.fit(rescaled(surveyed, each))) for each in (flips, usual)
+            )
+            if new > _UNLIKELY_FLIP * old:
+                raise CalibrationRefused(
+                    f"The {self.joint.name} seems to have started bent. Calibrate again, and start "
+                    f"with the {self.joint.limb} as straight as it goes."
+                )
+        found = dict(zip(channels.names, (signs * flips).astype(int).tolist(), strict=True))
+        return flips, {"sensor_facts": {"signs": remembered | found}}
 
     def _without_drift(self, surveyed: Survey) -> Survey:
         """Brings a long calibration back to the baseline that it began at, as a tracker will."""

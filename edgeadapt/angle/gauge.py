@@ -37,13 +37,17 @@ class Bound:
     low_deg: float
     high_deg: float
     """At the range's ends. Each fades towards the other end."""
-    lag_s: float = 0.0
-    """Times the velocity."""
+    steady_deg: float = 0.0
+    """This and the three before add as squares, and then the floor is added."""
     taught_low_deg: float = -np.inf
     taught_high_deg: float = np.inf
     """The uncertainty grows beyond these."""
     max_beyond_deg: float = np.inf
     """And further beyond them than this there is no angle."""
+
+    @property
+    def ends_deg(self) -> Rows:
+        return self.floor_deg + np.array([self.low_deg, self.high_deg])
 
     @classmethod
     def of_method(cls, method: Method, fit: Fit) -> Self:
@@ -70,6 +74,11 @@ class Scale:
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         corrected = self.correction.as_arrays() if self.correction else {}
         return self.fit.as_arrays() | corrected | {"bound": np.array(astuple(self.bound))}
+
+
+def estimates_deg(method: Method, fit: Fit, windows: Rows) -> Rows:
+    """The method's own, with no correction."""
+    return fit.in_degrees(method.regress(fit, *fit.scale(windows))[-2].astype(np.float64))
 
 
 class Gauge:
@@ -166,7 +175,7 @@ def _linear_forms(method: Method, scale: Scale) -> tuple[Rows, Rows, float]:
             log_error + np.log(max(bound.curve_scale, 1e-9)) * one,
             bound.low_deg * (one - position),
             bound.high_deg * position,
-            bound.lag_s * velocity_deg_s,
+            bound.steady_deg * one,
         ]
     )
     return forms[:, :-1], forms[:, -1:], lags_s[earlier]

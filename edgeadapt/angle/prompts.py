@@ -39,7 +39,8 @@ def _pose_step(flexion_deg: float, joint: Joint) -> Step:
         90.0: f"Hold your {joint.name} at a right angle.",
     }
     return Step(
-        named.get(flexion_deg, f"Hold your {joint.name} bent by {flexion_deg:g} degrees."),
+        named.get(flexion_deg, f"Hold your {joint.name} bent by {flexion_deg:g} degrees.")
+        + " If it will not go that far, cancel.",
         _POSE_S,
         countdown_s=_POSE_COUNTDOWN_S,
         reaction_s=_POSE_REACTION_S,

@@ -7,7 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.angle.joints import Joint
-from edgeadapt.angle.movement import count_bends, extremes, find_moving, noise_deviation, smoothed
+from edgeadapt.angle.movement import (
+    count_bends,
+    extremes,
+    find_moving,
+    noise_deviation,
+    smoothed,
+    whole_strokes,
+)
 from edgeadapt.tracking.cleaning import Cleaner
 from edgeadapt.tracking.samples import Rows
 
@@ -49,6 +56,8 @@ class Survey:
     span: float
     """Summed over the channels in use."""
     bends: int
+    strokes: NDArray[np.intp]
+    """The moving rows, with the ends of the first and last strokes."""
 
     @property
     def broken(self) -> dict[int, str]:
@@ -79,7 +88,8 @@ def survey(rows: Rows, rate_hz: float, typical_span: float) -> Survey:
     bends = count_bends(smooth[:, usable], moving, rate_hz) if has_moved else 0
     is_quiet = noise[snr_db.argmax()] < _QUIET_NOISE_SPANS * typical_span
     needed_snr_db = MIN_SNR_DB_OF_A_QUIET_PAD if is_quiet else MIN_SNR_DB
-    return Survey(readings, smooth, moving, faults, snr_db, needed_snr_db, span, bends)
+    strokes = whole_strokes(moving, rate_hz)
+    return Survey(readings, smooth, moving, faults, snr_db, needed_snr_db, span, bends, strokes)
 
 
 def objection(surveyed: Survey, names: Sequence[str], typical_span: float, joint: Joint) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from edgeadapt.angle.method import Bends, Fit
-from edgeadapt.angle.movement import extremes, noise_deviation
+from edgeadapt.angle.movement import extremes
 from edgeadapt.angle.settings import Uncertainty
 from edgeadapt.angle.windows import interpolating_weights
 from edgeadapt.compute.backend import Floats
@@ -22,7 +22,7 @@ _TAPS_S = (0.07, 0.0)
 _ERROR_SHARE = 0.08
 """Of the range: how far a straight line through its ends lies from the public sensors' curves."""
 _SPIKE_SHARE = 0.01
-_NOISE_DEVIATIONS = 10.0
+_NOISE_WEIGHTS = (200.0, 5.0)
 
 
 def is_untrained(model: ModelFile) -> bool:
@@ -30,14 +30,20 @@ def is_untrained(model: ModelFile) -> bool:
 
 
 def unit_scale(readings: Rows) -> Rows:
-    """Takes each channel's span to nearly 1, or to less if it is noisy, so that it counts less."""
-    scale = np.ones(readings.shape[1])
+    """Takes the clearest channel's span to nearly 1, and noisier ones' to less."""
+    spans, noises = np.zeros((2, readings.shape[1]))
     for channel, column in enumerate(readings.T):
-        known = column[np.isfinite(column), None]
+        known = column[np.isfinite(column)]
         if len(known) > 2 and known.min() < known.max():
-            span = np.ptp(extremes(known, _SPIKE_SHARE)) or np.ptp(known)
-            scale[channel] = 1 / (span + _NOISE_DEVIATIONS * noise_deviation(known)[0])
-    return scale
+            spans[channel] = np.ptp(extremes(known, _SPIKE_SHARE)) or np.ptp(known)
+            noises[channel] = np.minimum(np.abs(np.diff(known, 2)), spans[channel]).mean()
+    if not spans.any():
+        return np.ones(len(spans))
+    # Mere noise must stay small, or it would pass for movement.
+    scale, clarity = (
+        1 / np.where(spans > 0, spans + each * noises, np.inf) for each in _NOISE_WEIGHTS
+    )
+    return np.where(spans > 0, scale * (spans * clarity).max() / (spans * scale).max(), 1)
 
 
 class Untrained:
@@ -74,6 +80,9 @@ class Untrained:
 
     def tune(self, fit: Fit, bends: Bends) -> None:
         return None
+
+    def novelty(self, fit: Fit) -> float:
+        return 1.0
 
     def regress(self, fit: Fit, inputs: Floats, present: Floats) -> Floats:
         weights = fit.context[:, None] * present

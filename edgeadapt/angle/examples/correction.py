@@ -20,7 +20,7 @@ TIME_CONSTANTS_S = np.array([0.012, 0.04, 0.12, 0.4, 1.3, 4.0])
 _CHUNK_ROWS = 64
 _FORGOTTEN_IN_A_GAP_S = 1.0
 _SPAN_MARGIN = 0.1
-_MAX_FITTED_ROWS = 240
+_APART_S = 1e6
 _BOX_MARGIN = 0.05
 _HELD_OUT_PARTS = 4
 _PREFIX = "correction."
@@ -111,14 +111,22 @@ class History:
 
 
 @dataclass(frozen=True, slots=True)
-class Labelled:
-    """An unbroken stretch of one wearing."""
+class Moments:
+    """Some rows of one wearing, as the fit sees them."""
 
-    readings: Rows
+    time_s: Rows
     estimate_deg: Rows
     """The method's."""
-    true_deg: Rows
-    """NaN where it is not known."""
+    averages: Rows | None = None
+    """From `History`, if the correction may depend on the readings."""
+
+    @classmethod
+    def joined(cls, parts: Sequence[Self]) -> Self:
+        return cls(
+            np.concatenate([each.time_s + _APART_S * n for n, each in enumerate(parts)]),
+            np.concatenate([each.estimate_deg for each in parts]),
+            np.concatenate([each.averages for each in parts if each.averages is not None], axis=1),
+        )
 
 
 @dataclass(frozen=True, slots=True)
@@ -153,19 +161,12 @@ class Correction:
 
 
 def fit_correction(
-    examples: Sequence[Labelled], kernel: Kernel, range_deg: float, rate_hz: float
+    moments: Moments, true_deg: Rows, kernel: Kernel, range_deg: float
 ) -> tuple[Correction, Rows]:
     """Also gives the errors on parts of the examples that were left out in turn, in degrees."""
-    has_history = bool(kernel.linear.overall)
-    true_deg = np.concatenate([each.true_deg for each in examples])
-    known = np.flatnonzero(np.isfinite(true_deg))
-    rows = known[np.linspace(0, len(known) - 1, min(len(known), _MAX_FITTED_ROWS)).astype(int)]
-    estimate_deg = np.concatenate([each.estimate_deg for each in examples])[rows]
-    averages, mixing, channels = None, np.ones((1, 1)), 1
-    if has_history:
-        each_one = [History(rate_hz).averages(each.readings) for each in examples]
-        averages = np.concatenate(each_one, axis=1)[:, rows]
-        mixing, channels = _mixing(averages[1]), averages.shape[2]
+    averages, estimate_deg, count = moments.averages, moments.estimate_deg, len(true_deg)
+    mixing = np.ones((1, 1)) if averages is None else _mixing(averages[1])
+    channels = 1 if averages is None else averages.shape[2]
     mixing[-1, -1] = 1 / range_deg
     features = _inputs(averages, estimate_deg) @ mixing
     terms, middle = _terms(features), features.mean(axis=0)
@@ -177,12 +178,12 @@ def fit_correction(
         [_exponents(features, weights.by_feature(channels)) for _, weights in kernel.radial]
     )
     variances = np.array([size**2 for size, _ in kernel.radial])
-    gaussians = np.exp(terms @ exponents).reshape(len(rows), -1, len(rows))
-    apart_s = np.abs(rows[:, None] - rows) / rate_hz
+    gaussians = np.exp(terms @ exponents).reshape(count, -1, count)
+    apart_s = np.abs(moments.time_s[:, None] - moments.time_s)
     noise = sum(size**2 * np.exp(-apart_s / lasts_s) for size, lasts_s in kernel.noises)
     precision = np.linalg.inv(terms @ slopes + variances @ gaussians + noise)
 
-    unexplained_deg = true_deg[rows] - kernel.kept_estimate * estimate_deg
+    unexplained_deg = true_deg - kernel.kept_estimate * estimate_deg
     mean_deg = unexplained_deg.mean()
     shares = precision @ (unexplained_deg - mean_deg)
     slopes_deg = slopes @ shares
@@ -190,14 +191,14 @@ def fit_correction(
     slopes_deg[len(middle) - 1] += (kernel.kept_estimate - 1) * range_deg
     margin = _BOX_MARGIN * np.ptp(features, axis=0)
     correction = Correction(
-        TIME_CONSTANTS_S if has_history else np.empty(0),
+        np.empty(0) if averages is None else TIME_CONSTANTS_S,
         mixing,
         np.array([features.min(axis=0) - margin, features.max(axis=0) + margin]),
         exponents,
         np.outer(variances, shares).ravel(),
         slopes_deg,
     )
-    parts = np.array_split(np.arange(len(rows)), min(len(rows), _HELD_OUT_PARTS))
+    parts = np.array_split(np.arange(count), min(count, _HELD_OUT_PARTS))
     held_out = [np.linalg.solve(precision[np.ix_(part, part)], shares[part]) for part in parts]
     return correction, np.concatenate(held_out)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgeadapt.angle.gauge import estimates_deg
 from edgeadapt.angle.joints import Joint
 from edgeadapt.angle.method import Fit, Method
 from edgeadapt.angle.movement import extremes
@@ -26,13 +27,37 @@ _OUTSIDE_RANGE_DEG = 8.0
 _MAX_WOBBLE = 0.25
 _MAX_LONE_CORRECTION_DEG = 45.0
 _MAX_SLOPE = 4.0
+_CONTRADICTION_DEG = 70.0
+"""On wearers that a model has not seen, the ends that it infers are up to 55 degrees off."""
+_UNREACHED_DEG = 32.0
+_UNREACHED_SHARE = 0.75
 
 Pose = tuple[float, Rows]
 """An angle, and the mended readings of holding it."""
 
 
-def estimates_deg(method: Method, fit: Fit, windows: Rows) -> Rows:
-    return fit.in_degrees(method.regress(fit, *fit.scale(windows))[-2].astype(np.float64))
+def check_range(inferred_deg: Rows, stated_deg: Rows, joint: Joint) -> None:
+    if np.abs(inferred_deg - stated_deg).max() > _CONTRADICTION_DEG:
+        raise CalibrationRefused(
+            f"{_looks(inferred_deg)}, not the stated {stated_deg[0]:g} to {stated_deg[1]:g}. State "
+            f"the range that the {joint.name} moves through now, or measure it with --reference."
+        )
+
+
+def check_reach(inferred_deg: Rows, angles_deg: Rows, joint: Joint) -> None:
+    """A stiff joint that is asked for poses beyond its range holds the nearest that it can."""
+    never_straightens = inferred_deg[0] - angles_deg[0] > _UNREACHED_DEG
+    is_narrow = np.ptp(inferred_deg) < _UNREACHED_SHARE * np.ptp(angles_deg)
+    if (never_straightens and is_narrow) or angles_deg[-1] - inferred_deg[1] > _CONTRADICTION_DEG:
+        raise CalibrationRefused(
+            f"{_looks(inferred_deg)}, too little for poses at {angles_deg[0]:g} and "
+            f"{angles_deg[-1]:g}. Name angles that the {joint.name} reaches with --poses, or "
+            "measure it with --reference."
+        )
+
+
+def _looks(inferred_deg: Rows) -> str:
+    return f"The bends look like {inferred_deg[0]:.0f} to {inferred_deg[1]:.0f} degrees"
 
 
 def fit_to_poses(method: Method, fit: Fit, poses: Sequence[Pose], joint: Joint) -> tuple[Fit, Rows]:
