@@ -24,6 +24,8 @@ http:
   host: 127.0.0.1               # 0.0.0.0 lets other machines in, and needs a token:
   # token_file: token           # Make it with `openssl rand -hex 16 | sudo tee /etc/edgeadapt/token`.
   port: 8750
+  # https: true                 # For phones, on port 8751. `edgeadapt pair` then lets a wearer in.
+  # read_only_token_file: read-token   # For Prometheus, Grafana or a game.
   # allowed_origins: ["http://localhost:3000"]   # Web pages that may read the API.
 
 # mqtt:                         # Needs the extra `mqtt`.
