@@ -1,78 +1,86 @@
 """Counting repetitions in a stream of flexion estimates."""
 
 import math
-from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from edgeadapt.tracking.estimator import Occurrence
 
-_LEAST_SHARE_OF_RANGE = 0.4
-_LEAST_BEND_DEG = (10.0, 25.0)
-_RETURNED_SHARE = 0.15
-_RESTING_DEG = 3.0
-_MEDIAN_REACH_S = 0.04
+SAMPLE_S = 0.1
+LEAST_SHARE_OF_RANGE = 0.25
+LEAST_BEND_DEG = (6.0, 12.0)
+END_SHARE = 0.15
+FORGOTTEN_AFTER_GAP_S = 2.0
 
 
 class RepetitionCounter:
     """A repetition is a bend and the straightening after it.
 
-    It ends when the arm is nearly back where it started or, failing that, at the next bend. Angles
-    pass through a short running median, so that a flicker neither makes a bend nor splits one.
+    Its `duration_s` runs from the last moment within `END_SHARE` of its range from the trough, to
+    the first such moment on the way back. If the joint bends again before that, it runs to the
+    lowest point between the two. A hold at the peak is part of it, and a rest at the trough is not.
+
+    Angles are read as the median of each `SAMPLE_S`, so that a flicker neither makes a bend nor
+    splits one.
     """
 
     def __init__(self, calibrated_range_deg: float, rate_hz: float) -> None:
-        smallest, largest = _LEAST_BEND_DEG
-        self._least_deg = min(max(_LEAST_SHARE_OF_RANGE * calibrated_range_deg, smallest), largest)
-        self._rate_hz = rate_hz
-        self._row = 0
-        self._recent_deg: deque[float] = deque(maxlen=2 * round(_MEDIAN_REACH_S * rate_hz) + 1)
-        self.abandon()
-
-    def abandon(self) -> None:
-        """Forget a bend under way."""
-        self._recent_deg.clear()
-        self._start_deg = self._trough_deg = math.inf
-        self._peak_deg = -math.inf
-        self._start_row = self._trough_row = self._row
+        smallest, largest = LEAST_BEND_DEG
+        self._least_deg = min(max(LEAST_SHARE_OF_RANGE * calibrated_range_deg, smallest), largest)
+        self._rate_hz, self._sample_rows = rate_hz, round(SAMPLE_S * rate_hz)
+        self._time_s = 0.0
+        self._unsampled: list[float] = []
+        self._begin(math.inf)
 
     def skip(self, gap_s: float) -> None:
-        self._row += round(gap_s * self._rate_hz)
+        self._time_s += gap_s
+        if gap_s > FORGOTTEN_AFTER_GAP_S:
+            self._unsampled = []
+            self._begin(math.inf)
 
-    def count(self, flexion_deg: Sequence[float]) -> Iterator[Occurrence]:
-        first_row, self._row = self._row, self._row + len(flexion_deg)
-        for row, latest_deg in enumerate(flexion_deg, first_row):
-            if math.isnan(latest_deg):
-                continue
-            self._recent_deg.append(latest_deg)
-            angle = sorted(self._recent_deg)[len(self._recent_deg) // 2]
-            if self._peak_deg == -math.inf:
-                self._wait_for_bend(row, angle)
-            elif angle > self._peak_deg and self._peak_deg - self._trough_deg < self._least_deg:
-                self._peak_deg = self._trough_deg = angle
-            else:
-                if angle < self._trough_deg:
-                    self._trough_deg, self._trough_row = angle, row
-                if self._has_ended(angle):
-                    yield Occurrence("repetition", row - first_row, self._details())
-                    self._start_deg, self._start_row = self._trough_deg, self._trough_row
-                    self._peak_deg = -math.inf
+    def count(self, flexion_deg: list[float]) -> Iterator[Occurrence]:
+        size, earlier = self._sample_rows, len(self._unsampled)
+        angles = self._unsampled + flexion_deg
+        self._unsampled = angles[len(angles) // size * size :]
+        for end in range(size, len(angles) + 1, size):
+            self._time_s += size / self._rate_hz
+            sample = angles[end - size : end]
+            if not math.isnan(sum(sample)) and (details := self._take(sorted(sample)[size // 2])):
+                yield Occurrence("repetition", end - 1 - earlier, details)
 
-    def _wait_for_bend(self, row: int, angle: float) -> None:
-        if angle < self._start_deg + _RESTING_DEG:
-            self._start_deg, self._start_row = min(angle, self._start_deg), row
-        elif angle > self._start_deg + self._least_deg:
-            self._peak_deg = self._trough_deg = angle
+    def _begin(self, trough_deg: float, time_s: float = 0.0) -> None:
+        self._rise = [(trough_deg, time_s)]
+        """From the trough upwards: angles, each with the last time that the joint was that low."""
+        self._peak_deg = self._dip_deg = -math.inf
+        self._dip_s = time_s
 
-    def _has_ended(self, angle: float) -> bool:
-        fall_deg, rise_deg = self._peak_deg - self._trough_deg, self._peak_deg - self._start_deg
-        has_returned = fall_deg > (1 - _RETURNED_SHARE) * rise_deg
-        bends_again = angle > self._trough_deg + self._least_deg
-        return has_returned or (fall_deg >= self._least_deg and bends_again)
-
-    def _details(self) -> dict[str, float]:
-        return {
+    def _take(self, angle: float) -> dict[str, float] | None:
+        start_deg = self._rise[0][0]
+        if self._peak_deg < start_deg + self._least_deg:
+            self._follow_rise(angle)
+            return None
+        range_deg, fall_deg = self._peak_deg - start_deg, self._peak_deg - self._dip_deg
+        bends_again = fall_deg >= self._least_deg and angle > self._dip_deg + self._least_deg
+        if not bends_again:
+            if angle > self._peak_deg:
+                self._follow_rise(angle)
+            elif angle < self._dip_deg:
+                self._dip_deg, self._dip_s = angle, self._time_s
+            if angle > start_deg + END_SHARE * range_deg:
+                return None
+        left_s = max(at_s for low, at_s in self._rise if low <= start_deg + END_SHARE * range_deg)
+        details = {
             "peak_deg": round(self._peak_deg, 1),
-            "start_deg": round(self._start_deg, 1),
-            "range_deg": round(self._peak_deg - self._start_deg, 1),
-            "duration_s": round((self._trough_row - self._start_row) / self._rate_hz, 2),
+            "start_deg": round(start_deg, 1),
+            "range_deg": round(range_deg, 1),
+            "duration_s": round(self._dip_s - left_s, 2),
         }
+        self._begin(self._dip_deg, self._dip_s)
+        self._follow_rise(angle)
+        return details
+
+    def _follow_rise(self, angle: float) -> None:
+        rise = self._rise
+        while rise and rise[-1][0] >= angle:
+            rise.pop()
+        rise.append((angle, self._time_s))
+        self._peak_deg = self._dip_deg = angle

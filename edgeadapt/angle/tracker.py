@@ -20,7 +20,6 @@ from edgeadapt.tracking.samples import Rows
 
 REMOVED_AFTER_S = 1.5
 _BRIDGED_GAP_S = 0.1
-_REPETITION_SURVIVES_S = 2.0
 
 
 class AngleTracker:
@@ -71,8 +70,6 @@ class AngleTracker:
         self._repetitions.skip(gap_s)
         if gap_s > _BRIDGED_GAP_S:
             self._restart()
-        if gap_s > _REPETITION_SURVIVES_S:
-            self._repetitions.abandon()
 
     def snapshot(self) -> Json:
         return self._drift.snapshot()

@@ -8,6 +8,7 @@ lasts is believed. The output does not depend on how the rows are cut into block
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgeadapt.tracking.samples import Rows
 
@@ -17,6 +18,7 @@ HOLD_S = 0.25
 NEW_LEVEL_S = 1.0
 _REACH_GROWS_PER_S = 20.0
 _MAX_REACH_JUMPS = 4.0
+_TOP_SHARE = 0.1
 
 
 class Cleaner:
@@ -64,3 +66,23 @@ class Cleaner:
                 trusted, faulty_rows, was_wild = reading, 0, False
         self._faulty_rows[channel], self._was_wild[channel] = faulty_rows, was_wild
         return mended, trusted
+
+
+def saturated(by_channel: Rows, rate_hz: float, typical_span: float) -> NDArray[np.bool_]:
+    """Takes (..., channels, rows). A channel is clipped if readings pile up at exactly its highest.
+
+    A held bend does not do that, since noise spreads it; but if no other channel moves meanwhile,
+    the sensor may just be very quiet.
+    """
+    highest = np.fmax.reduce(by_channel, axis=-1, keepdims=True)
+    swing = highest - np.fmin.reduce(by_channel, axis=-1, keepdims=True)
+    is_top = by_channel == highest
+    at_top = is_top.sum(axis=-1)
+    just_below = (by_channel > highest - _TOP_SHARE * swing).sum(axis=-1) - at_top
+    found = at_top > np.maximum(2 * just_below, HOLD_S * rate_hz + 2)
+    found &= swing[..., 0] > _TOP_SHARE * typical_span
+    for *where, channel in np.argwhere(found) if by_channel.shape[-2] > 1 else ():
+        meanwhile = by_channel[*where][:, is_top[*where, channel]]
+        moved = np.fmax.reduce(meanwhile, axis=1) - np.fmin.reduce(meanwhile, axis=1)
+        found[*where, channel] = np.fmax.reduce(moved) > _TOP_SHARE * swing[*where, channel, 0]
+    return found

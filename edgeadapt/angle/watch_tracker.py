@@ -1,0 +1,187 @@
+"""From blocks of readings to angles, for one calibration."""
+
+import math
+from typing import Literal
+
+import numpy as np
+
+from edgeadapt.angle.channels import Channels
+from edgeadapt.angle.curve import Curve
+from edgeadapt.angle.gauge import Gauge
+from edgeadapt.angle.repetitions import RepetitionCounter
+from edgeadapt.angle.survey import MAX_JUMP_SPANS, PLAUSIBLE_SPANS
+from edgeadapt.angle.watch import FitWatch, tick_rows
+from edgeadapt.angle.watch_channels import ChannelWatch
+from edgeadapt.kinds import COLUMNS, Json
+from edgeadapt.tracking.cleaning import Cleaner
+from edgeadapt.tracking.estimator import Estimates, Occurrence
+from edgeadapt.tracking.samples import Rows
+
+REMOVED_AFTER_S = 1.5
+BRIDGED_GAP_S = 0.1
+REBOOT_S = 0.5
+"""In a gap this long the board may have restarted, at another level."""
+
+SLACK = "The pad has gone slack."
+DOUBTFUL = "The readings do not fit the calibration. Bend and straighten the joint a few times."
+PAST_THE_JOINT = "The readings are beyond any angle that the joint can reach. Calibrate again."
+
+
+class AngleTracker:
+    """The fit and the channels are judged once a tick, and the verdict holds through the next."""
+
+    def __init__(
+        self, gauge: Gauge, channels: Channels, curve: Curve, snapshot: Json | None
+    ) -> None:
+        self._gauge, self._channels, self._curve = gauge, channels, curve
+        self._range_deg = gauge.range_deg[1] - gauge.range_deg[0]
+        self._fit_watch, self._channel_watch = FitWatch(curve, snapshot), ChannelWatch(curve)
+        self._repetitions = RepetitionCounter(self._range_deg, gauge.rate_hz)
+        self._middle = curve.floor + curve.spans / 2
+        self._reach = curve.spans + PLAUSIBLE_SPANS * curve.typical_span
+        self._tick = np.empty((tick_rows(gauge.rate_hz), len(channels.columns)))
+        self._tick_filled = self._slack_rows = 0
+        self._latest = np.full(len(channels.columns), np.nan)
+        self._follows_gap = False
+        self._limits, self._faults = self._channel_watch.limits, self._channel_watch.faults
+        self._offset = self._fit_watch.offset
+        self._ramp_offset()
+        self._ending = ""
+        self._unreported = [_channel_state(0, *each) for each in channels.left_out.items()]
+        self._restart()
+
+    def estimate(self, rows: Rows) -> Estimates:
+        if self._ending or not len(rows):
+            return Estimates(np.full((len(rows), len(COLUMNS["angle"])), np.nan), (), self._ending)
+        readings = self._cleaner.clean(rows.take(self._channels.columns, 1) * self._channels.scale)
+        if np.count_nonzero(is_wild := np.abs(readings - self._middle) > self._reach):
+            readings[is_wild & ~self._curve.slack_rows(readings)[:, None]] = np.nan
+        if self._follows_gap:
+            self._fit_watch.resume(readings[0], self._latest)
+        self._follows_gap, self._latest = False, readings[-1].copy()
+
+        occurrences, self._unreported = self._unreported, []
+        added_deg = np.empty(len(rows))
+        levels = self._while_worn(
+            self._while_fitting(readings, added_deg, occurrences), occurrences
+        )
+        values = self._gauge.read(levels)
+        is_read = not math.isnan(values[-1, 0])
+        values[:, 1] += added_deg[: len(values)]
+        is_given = values[:, 0] + 0 * values[:, 1] < self._gauge.joint.max_flexion_deg
+        values[~is_given] = np.nan
+        occurrences += self._repetitions.count(values[:, 0].tolist())
+        occurrences.sort(key=lambda each: (each.row, each.kind in ("moved", "removed")))
+        if self._ending:
+            values = np.pad(values, ((0, len(rows) - len(values)), (0, 0)), constant_values=np.nan)
+            return Estimates(values, occurrences, self._ending)
+        reason = "" if is_given[-1] else self._reason(is_read, math.isnan(added_deg[-1]))
+        return Estimates(values, occurrences, reason)
+
+    def skip(self, gap_s: float) -> None:
+        self._repetitions.skip(gap_s)
+        if gap_s > BRIDGED_GAP_S:
+            self._restart()
+        if gap_s > REBOOT_S:
+            self._follows_gap, self._tick_filled = True, 0
+            self._ramp_offset()
+
+    def snapshot(self) -> Json:
+        return self._fit_watch.snapshot()
+
+    def _restart(self) -> None:
+        max_jump = MAX_JUMP_SPANS * np.maximum(self._curve.typical_span, self._curve.spans)
+        self._cleaner = Cleaner(len(max_jump), self._gauge.rate_hz, max_jump)
+        self._gauge.restart()
+
+    def _while_fitting(self, readings: Rows, added_deg: Rows, found: list[Occurrence]) -> Rows:
+        """The readings up to any move, less their drift, and blank where a channel has failed.
+
+        `added_deg` is filled with what the fit adds to the uncertainty: NaN if it is in doubt.
+        """
+        size, filled, watch = len(self._tick), self._tick_filled, self._fit_watch
+        whole, self._tick_filled = divmod(filled + len(readings), size)
+        if not whole:
+            self._tick[filled : self._tick_filled] = readings
+            self._correct(readings, added_deg, filled)
+            return readings
+        ticks = np.concatenate([self._tick[:filled], readings])
+        self._tick[: self._tick_filled] = ticks[whole * size :]
+        ticks = ticks[: whole * size].reshape(whole, size, -1)
+        changes, limits = self._channel_watch.judge(ticks), self._limits
+        for tick in range(whole) if changes or self._faults else ():
+            limits = changes[tick][0] if tick in changes else limits
+            ticks[tick][ticks[tick] >= limits] = np.nan
+
+        verdicts, start = watch.follow(ticks), 0
+        for tick, end in enumerate(range(size - filled, len(readings) + 1, size)):
+            self._correct(readings[start:end], added_deg[start:end], 0 if tick else filled)
+            next(verdicts)
+            if tick in changes:
+                found += self._note_channels(end - 1, *changes[tick])
+            if watch.moved:
+                found.append(self._end("moved", end - 1, watch.moved))
+                return readings[:end]
+            self._ramp_offset()
+            start = end
+        self._correct(readings[start:], added_deg[start:], 0)
+        return readings
+
+    def _correct(self, readings: Rows, added_deg: Rows, first_row: int) -> None:
+        """In place, for rows of one tick."""
+        if self._faults:
+            is_failed = readings >= self._limits
+            # Where a strong channel is clipped, the rest are too weak to tell how far it went.
+            is_clipped = is_failed & self._curve.is_strong & np.isfinite(self._limits)
+            readings[is_failed | is_clipped.any(axis=1, keepdims=True)] = np.nan
+        if self._offsets is not None:
+            readings -= self._offsets[first_row : first_row + len(readings)]
+        watch = self._fit_watch
+        added_deg.fill(np.nan if watch.is_doubtful else self._range_deg * watch.error_share)
+
+    def _ramp_offset(self) -> None:
+        """A change is spread over the next tick, or it would show as a burst of velocity."""
+        before, self._offset = self._offset, self._fit_watch.offset
+        self._offsets: Rows | None = None
+        if np.count_nonzero(before) or np.count_nonzero(self._offset):
+            shares = np.arange(len(self._tick))[:, None] / len(self._tick)
+            self._offsets = before + shares * (self._offset - before)
+
+    def _while_worn(self, levels: Rows, found: list[Occurrence]) -> Rows:
+        """The levels up to the pad's removal, and blank while it is slack."""
+        slack = self._curve.slack_rows(levels).nonzero()[0].tolist()
+        run, previous = self._slack_rows, -1
+        for row in slack:
+            run, previous = run + 1 if row == previous + 1 else 1, row
+            levels[row] = np.nan
+            if run > REMOVED_AFTER_S * self._gauge.rate_hz:
+                found[:] = [each for each in found if each.row <= row and each.kind != "moved"]
+                found.append(self._end("removed", row, "it has gone slack"))
+                return levels[: row + 1]
+        self._slack_rows = run if previous == len(levels) - 1 else 0
+        return levels
+
+    def _note_channels(self, row: int, limits: Rows, faults: dict[int, str]) -> list[Occurrence]:
+        before, self._limits, self._faults = self._faults, limits, faults
+        return [
+            _channel_state(row, name, faults.get(channel))
+            for channel, name in enumerate(self._channels.names)
+            if faults.get(channel) != before.get(channel)
+        ]
+
+    def _reason(self, is_read: bool, is_doubtful: bool) -> str:
+        if self._slack_rows:
+            return SLACK
+        if is_read:
+            return DOUBTFUL if is_doubtful else PAST_THE_JOINT
+        names = self._channels.names
+        faults = "; ".join(f"{names[each]}: {why}" for each, why in self._faults.items())
+        return f"{self._gauge.reason} ({faults}.)" if faults else self._gauge.reason
+
+    def _end(self, kind: Literal["removed", "moved"], row: int, reason: str) -> Occurrence:
+        self._ending = f"The pad was {kind}: {reason}. Calibrate again."
+        return Occurrence(kind, row, {"reason": reason})
+
+
+def _channel_state(row: int, name: str, fault: str | None) -> Occurrence:
+    return Occurrence("channel", row, {"channel": name, "usable": not fault, "reason": fault or ""})
