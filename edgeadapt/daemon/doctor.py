@@ -3,6 +3,7 @@
 import asyncio
 import os
 import pwd
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -69,6 +70,9 @@ def check_config(path: Path | None, is_service: bool) -> tuple[Finding, DaemonCo
     if is_service and (unseen := _files_hidden_from_service(config)):
         remedy = f"Copy it into {CONFIG_PATH.parent}, and name it there."
         return Finding("config", "failed", f"the service cannot see {unseen[0]}", remedy), config
+    if (https := config.http.https) and not https.certificate and not shutil.which("openssl"):
+        remedy = "Run `sudo apt install openssl`, or give http.https a certificate of your own."
+        return Finding("config", "failed", "HTTPS needs openssl for a certificate", remedy), config
     sensors = ", ".join(
         f"{each.name} ({', '.join(each.models) or 'no model'})" for each in config.sensors
     )

@@ -173,3 +173,9 @@ def test_the_days_of_recording_that_are_left_are_shown(tmp_path):
         code, lines = doctor(tmp_path, yaml.safe_dump(config))
     assert code == 0
     assert re.match(r"warning.*room for \d more days", lines["recording"])
+
+
+def test_https_needs_openssl_to_make_its_certificate(put, root, monkeypatch):
+    monkeypatch.setenv("PATH", str(root))
+    path = put("config.yaml", "http: {token: abcdefghijklmnop, https: true}")
+    assert "apt install openssl" in check_config(path, is_service=False)[0].remedy

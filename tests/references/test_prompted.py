@@ -14,13 +14,13 @@ from tests.references.motion import motion, sensed
 from tests.support.pad_table import CHANNELS, bending
 
 BY_PHONE, BY_IMU, BY_TWO = (Request(reference=names) for names in [(PHONE,), ("a",), ("a", "b")])
-HOLDS_S = 15  # The phone's two holds, with their countdowns.
+HOLDS_S = 15  # The phone's two holds, with countdowns that are cut to 6 s.
 
 
 def shown_of(rows, rate_hz, request, references):
     spans, start = [], 0
     for step in reference_steps(ELBOW, request):
-        start += round(step.countdown_s * rate_hz)
+        start += round(min(step.countdown_s, 6) * rate_hz)
         spans.append((step, slice(start, start := start + round(step.duration_s * rate_hz))))
     return Shown(rows, np.arange(len(rows)) / rate_hz, spans, references)
 

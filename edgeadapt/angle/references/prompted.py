@@ -56,9 +56,9 @@ def reference_steps(joint: Joint, request: Request) -> list[Step]:
         f"down your {joint.limb}. Hold still."
     )
     on_lower = f"Slide the phone down onto your {lower}, the same way round, and hold it there."
-    return [
-        Step(on_upper, 2.0, countdown_s=6.0, cue="reference_upper"),
-        Step(on_lower, 1.0, countdown_s=6.0, cue="reference_lower"),
+    return [  # Each countdown leaves time for a page to speak the prompt.
+        Step(on_upper, 2.0, countdown_s=12.0, cue="reference_upper"),
+        Step(on_lower, 1.0, countdown_s=9.0, cue="reference_lower"),
         bending,
     ]
 
