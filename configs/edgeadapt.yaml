@@ -17,7 +17,7 @@ sensors:
 auto_calibrate: true
 
 store:
-  raw_cap_mb: 4000              # For raw samples. Estimates and summaries are always recorded.
+  # raw_cap_mb: 4000   # By default, a third of the room on the disk.
   at_cap: stop                  # Or drop_oldest.
 
 http:
