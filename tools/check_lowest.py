@@ -24,8 +24,10 @@ def main(folder: str, *pytest_arguments: str) -> int:
     subprocess.run([python, "-m", "pip", "install", "--quiet", "uv", *TEST_TOOLS], check=True)
     lowest = ["--resolution", "lowest-direct", "--upgrade", "--editable", ".[mqtt]"]
     subprocess.run([python, "-m", "uv", "pip", "install", *lowest], cwd=PROJECT, check=True)
+    # An old library warns of what it uses in a new one, and pytest's plugins do the same.
+    options = ["-W", "ignore::DeprecationWarning", "-p", "no:anyio"]
     return subprocess.call(
-        [python, "-m", "pytest", "-p", "no:anyio", *(pytest_arguments or TESTS)], cwd=PROJECT
+        [python, "-m", "pytest", *options, *(pytest_arguments or TESTS)], cwd=PROJECT
     )
 
 

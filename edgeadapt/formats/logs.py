@@ -8,7 +8,10 @@ from pathlib import Path
 from edgeadapt.errors import EdgeAdaptError
 
 _CLOCK = r"(\d+:\d\d:\d\d(?:[.,:]\d+)?)"
-_TERMINALS_CLOCK = re.compile(rf"\s*(?:(?:[\d/-]+ )?{_CLOCK}\s*-?>|\[(?:[\d/-]+[ T])?{_CLOCK}\])")
+_VALUES = r"(?![-+]\d{4},)[-+.\d]+(?:, ?[-+.\d]+){2,}\s*$"  # A time zone is not the first of them.
+_TERMINALS_CLOCK = re.compile(
+    rf"\s*(?:(?:[\d/-]+ )?{_CLOCK}(?:\s*-?>|\s+(?={_VALUES}))|\[(?:[\d/-]+[ T])?{_CLOCK}\])"
+)
 # A bracket, or a label and then a value. A day and a time, or an address, are neither.
 _LABELLED = re.compile(
     r"\s*[(\[{]|(?![\w ]*\w:\w\w:\w\w)[>$]?[^\W\d][\w ()\[\]/^.]*[:=]\s*[-+.\w(\[]"
@@ -35,7 +38,7 @@ def is_log(head: Sequence[str], wanted: Sequence[str]) -> bool:
 def as_table(
     path: Path, head: list[str], rest: Iterable[str], wanted: Sequence[str]
 ) -> Iterator[str]:
-    """Values with no labels take the `wanted` names, if there are as many. The time comes last."""
+    """Values with other labels, or none, take the `wanted` names. The time comes last."""
     from edgeadapt.formats.line_reader import LineReader
 
     for columns in ((), wanted):
@@ -75,11 +78,21 @@ def _split_clock(line: str) -> tuple[str, str]:
 def _titles(
     labels: list[str], units: list[str], head: list[str], wanted: Sequence[str]
 ) -> list[str]:
+    if len(labels) == len(wanted) and not {*map(_plain, labels)} & {*map(_plain, wanted)}:
+        labels = [""] * len(labels)  # As for a live sensor, other labels are taken in order.
     if not all(labels):
         printed = (re.split(r"\s*[,;\t]\s*", _split_clock(line)[1]) for line in head)
-        headers = (words for words in printed if all(re.match(r"[^\W\d]", each) for each in words))
+        headers = (
+            words
+            for words in printed
+            if all(re.fullmatch(r"[^\W\d][^:=]*", each) for each in words)
+        )
         named = (names for names in chain(headers, [list(wanted)]) if len(names) == len(labels))
         labels = next(named, [f"value {place}" for place in range(1, len(labels) + 1)])
     return [
         f"{label} ({unit})" if unit else label for label, unit in zip(labels, units, strict=True)
     ]
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.casefold())

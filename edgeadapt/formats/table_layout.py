@@ -121,7 +121,8 @@ def _match(
             continue
         columns = [each[0] for each in found]
         if by_number:
-            if all(is_number(cells[column]) for column in columns[: len(numbers)]):
+            is_numbers = all(is_number(cells[column]) for column in columns[: len(numbers)])
+            if is_numbers and not _is_a_setting(cells[0], head):
                 return _below_titles(head, index, separator, columns)
             continue
         for name, each in zip(wanted, found, strict=True):
@@ -157,6 +158,16 @@ def _is_units_row(cells: list[str]) -> bool:
     if {cell.strip() for cell in cells} - {""} == {"-"}:
         return True
     return not any(map(is_number, cells)) and not all(map(is_missing, cells))
+
+
+def _is_a_setting(name: str, head: Sequence[str]) -> bool:
+    """As in `Height,180`: a word that starts no other line, above rows that start with digits."""
+    is_word = name.strip()[:1].isalpha() and not is_missing(name)
+    return (
+        is_word
+        and head[-1].lstrip()[:1].isdigit()
+        and sum(each.startswith(name) for each in head) == 1
+    )
 
 
 def _is_prose(cells: Sequence[str], following: Sequence[str]) -> bool:

@@ -26,7 +26,7 @@ _UNITS_S = {
 }
 _TIME_WORDS = {"time", "timestamp", "datetime", "elapsed", "epoch"}
 _TIME_WORDS |= {"seconds", "ms", "millis", "milliseconds", "micros", "microseconds"}
-_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d+)?)")
+_CLOCK = re.compile(r"(?:(\d+):)?(\d+):(\d\d?(?:[.,]\d+)?)(?:\s?([aApP])\.?[mM])?")
 _UNIT_IN_CELL = re.compile(r"(?<=[\d ])[^\W\d_]+$")
 _COLON_BEFORE_MS = re.compile(r":(?=\d{3})")
 # As a spreadsheet saves a date: 31/01/2026 13:22.
@@ -64,12 +64,16 @@ class TimeColumn:
 
     def times_s(self, cells: Sequence[str]) -> Times:
         """Unwrapped from the first cell on. NaN for a cell that holds no time."""
-        times = _clocks_s(cells) if self.wraps_at else _numbers(cells, self.decimal_mark)
-        if self.wraps_at:
-            known = np.isfinite(times)
-            wraps = np.diff(times[known], prepend=times[known][:1]) < -self.wraps_at / 20
-            times[known] += self.wraps_at * np.cumsum(wraps)
-        return times * self.unit_s
+        if not self.wraps_at:
+            return _numbers(cells, self.decimal_mark) * self.unit_s
+        times_s, dates = _clocks_s(cells)
+        known = np.flatnonzero(np.isfinite(times_s))
+        wraps = np.diff(times_s[known]) < -self.wraps_at / 20
+        # Dates come in too many orders to read, so a new one is taken for the next day.
+        times_s[known[1:]] += self.wraps_at * np.cumsum(
+            wraps | (dates[known[1:]] != dates[known[:-1]])
+        )
+        return times_s
 
     def gaps_s(self, before: Sequence[str], block: Block) -> dict[int, float]:
         """The time missing before rows of a block. `before` is the previous block's last cell."""
@@ -90,7 +94,9 @@ class TimeColumn:
             # A logger that stalled and then caught up lost nothing.
             lasting_s = late_s[at : at + reach].min() - late_s[max(at - reach, 0) : at].min()
             if lasting_s > least_s:
-                gaps_s[int(rows[at]) - len(before)] = min(lasting_s, late_s[at] - late_s[at - 1])
+                gaps_s[int(rows[at]) - len(before)] = float(
+                    min(lasting_s, late_s[at] - late_s[at - 1])
+                )
         return gaps_s
 
 
@@ -138,7 +144,7 @@ def _measured(
 ) -> TimeColumn | None:
     mark, wraps_at = ".", None
     if clock := _CLOCK.search(_COLON_BEFORE_MS.sub(".", cells[len(cells) // 2])):
-        times, unit_s, wraps_at = _clocks_s(cells), 1.0, 86400.0 if clock[1] else 3600.0
+        times, unit_s, wraps_at = _clocks_s(cells)[0], 1.0, 86400.0 if clock[1] else 3600.0
     else:
         if in_cell := _UNIT_IN_CELL.search(cells[0]):
             unit_s = _UNITS_S.get(in_cell[0].casefold(), unit_s)
@@ -179,17 +185,19 @@ def _numbers(cells: Sequence[str], mark: str) -> Times:
     return np.array([parse_number(cell, mark) if is_number(cell) else math.nan for cell in bare])
 
 
-def _clocks_s(cells: Sequence[str]) -> Times:
-    seconds = {cell: _clock_s(cell) for cell in set(cells)}
-    return np.array([seconds[cell] for cell in cells])
+def _clocks_s(cells: Sequence[str]) -> tuple[Times, NDArray[np.str_]]:
+    """The time of day, and the date as it is written."""
+    read = {cell: _clock_s(cell) for cell in set(cells)}
+    times_s, dates = zip(*map(read.__getitem__, cells), strict=True)
+    return np.array(times_s), np.array(dates)
 
 
-def _clock_s(cell: str) -> float:
+def _clock_s(cell: str) -> tuple[float, str]:
     found = _CLOCK.search(_COLON_BEFORE_MS.sub(".", cell))
     if not found or _DATE_TO_THE_MINUTE.search(cell):
-        return math.nan
-    return (
-        3600 * int(found[1] or 0)
-        + 60 * int(found[2])
-        + parse_number(found[3].replace(",", "."), ".")
-    )
+        return math.nan, ""
+    hours = int(found[1] or 0)
+    if found[4]:
+        hours = hours % 12 + 12 * (found[4] in "pP")
+    seconds = parse_number(found[3].replace(",", "."), ".")
+    return 3600 * hours + 60 * int(found[2]) + seconds, cell[: found.start()]

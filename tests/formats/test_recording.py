@@ -107,6 +107,8 @@ def log(*forms, clock=True):
         ["{},{}"],
         ["{}\t{}"],
         ["({}, {})"],
+        ["left={} right={}"],
+        ["Stretch A: {}, B: {}"],
         ["r6 = {1} || r1 = {0}"],
         ['{{"r1": {}, "r6": {}}}'],
         ["r1: {0}", "r6: {1}"],
@@ -117,6 +119,18 @@ def test_a_serial_monitors_log_reads_as_it_stands(tmp_path, forms):
     assert describe_table(path, ["r1", "r6"]).rate_hz == pytest.approx(50, abs=0.2)
     expected = np.column_stack([700 + np.arange(400), -np.arange(400) / 4])
     np.testing.assert_array_equal(read_table(path, ["r1", "r6"]).values, expected)
+
+
+@pytest.mark.parametrize("stamp", ["[{}] ", "{} > ", "2026-01-31 {}\t"])
+def test_other_terminals_stamp_lines_their_own_way(tmp_path, stamp):
+    lines = (stamp.format(f"10:00:{row / 25:06.3f}") + f"{row},2,3\n" for row in range(300))
+    path = saved(tmp_path, "".join(lines))
+    assert describe_table(path, ["x", "y", "z"]).rate_hz == 25
+    assert read_table(path, ["1", "2", "3"]).values[-1].tolist() == [299, 2, 3]
+
+
+def test_a_setting_above_untitled_rows_is_not_the_first_of_them(tmp_path):
+    assert len(read_table(saved(tmp_path, f"Height,180,\nWeight,75,\n{ROWS}"), ["2"]).values) == 300
 
 
 def test_a_log_with_no_clock_may_give_its_own_time_and_units(tmp_path):

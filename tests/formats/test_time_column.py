@@ -120,6 +120,12 @@ def with_gaps(times_s):
         (clock(86_300 + LONG_S), {}),
         ([f"{each // 60 % 60:02.0f}:{each % 60:04.1f}" for each in (3500 + LONG_S).round(1)], {}),
         (clock(LONG_S // 1), {}),
+        ([f"{datetime.fromtimestamp(46_700 + each, UTC):%I:%M:%S.%f %p}" for each in LONG_S], {}),
+        ([datetime.fromtimestamp(86_300 + each, UTC) for each in LONG_S], {}),
+        (
+            [datetime.fromtimestamp(each + 86_400 * (each >= 9), UTC) for each in LONG_S],
+            {450: 86_400},
+        ),
         (STALLED_S, {}),
         (LONG_S // 0.5 * 0.5, {}),
     ],
