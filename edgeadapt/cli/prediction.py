@@ -22,6 +22,7 @@ from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S
 from edgeadapt.tracking.samples import Rows, Signal
 
 CALIBRATION_STRETCH_S = 600.0
+_LONGEST_HOLE_S = 30.0
 _MOST_MOVES = 50
 _MOST_NOTES = 12
 _GAP_WORTH_A_NOTE_S = 0.5
@@ -40,17 +41,21 @@ def read_examples(table: TableSignal, model: Model) -> list[Example]:
         examples = examples_from_labels(whole.values, whole.texts[column], signal)
     else:
         column, remedy = REFERENCE_COLUMN, "Fill it with `edgeadapt align`."
-        wearings = (
-            np.concatenate([run.values for run in runs]) for runs in _wearings(table, [column])
-        )
         examples = [
             Example("", each[:, :-1], signal, each[:, -1])
-            for each in wearings
-            if np.isfinite(each[:, -1]).any()
+            for runs in _wearings(table, [column])
+            for each in _referenced(np.concatenate([run.values for run in runs]), signal.rate_hz)
         ]
     if not examples:
         raise EdgeAdaptError(f"{table.path}: the column `{column}` is empty. {remedy}")
     return examples
+
+
+def _referenced(rows: Rows, rate_hz: float) -> list[Rows]:
+    """Each stretch whose last column is known. The sensor may have moved between two of them."""
+    known = np.flatnonzero(np.isfinite(rows[:, -1]))
+    stretches = np.split(known, np.flatnonzero(np.diff(known) > _LONGEST_HOLE_S * rate_hz) + 1)
+    return [rows[each[0] : each[-1] + 1] for each in stretches if len(each)]
 
 
 def predict_table(

@@ -23,7 +23,9 @@ Out = Annotated[Path, typer.Option(help="The CSV file to write.")]
 def predict(
     file: File,
     out: Out,
-    more_examples: Annotated[list[Path] | None, typer.Argument(hidden=True, metavar="")] = None,
+    more_examples: Annotated[
+        list[Path] | None, typer.Argument(hidden=True, metavar="MORE EXAMPLES")
+    ] = None,
     model: Annotated[str, typer.Option(help="A model file, or a shipped name.")] = "elbow",
     channels: options.Channels = None,
     rate_hz: options.Rate = None,

@@ -117,3 +117,23 @@ def test_the_python_interface_refuses_with_the_reason():
         model.calibrate(resting(10))
     with pytest.raises(EdgeAdaptError, match=r"shape \(rows, 6\)"):
         model.calibrate(resting(10).T)
+
+
+def test_a_second_file_is_not_taken_for_the_first_by_mistake(tmp_path):
+    a, b, c = (write_pad_table(tmp_path / f"{name}.csv", resting(1)) for name in "abc")
+    for files in ([a, b], ["--examples", a, b, c]):
+        assert (
+            "takes one FILE"
+            in run_cli("predict", *files, "--out", tmp_path / "out", check=False).stderr
+        )
+
+
+def test_with_examples_a_wearing_that_ends_is_followed_by_another(tmp_path):
+    (first, first_deg), (second, second_deg) = bending(620), bending(60, seed=1)
+    taught = np.column_stack([first, first_deg])[:1500]
+    header = ",".join([*CHANNELS, "reference_deg"])
+    np.savetxt(examples := tmp_path / "taught.csv", taught, "%g", ",", header=header, comments="")
+    path = write_pad_table(tmp_path / "a.csv", np.vstack([first, second[:, ::-1] + 40]))
+    flexion_deg = predicted(path, "--examples", examples)[:, 0]
+    assert np.nanmean(np.abs(flexion_deg[:31_000] - first_deg)) < 5
+    assert np.corrcoef(flexion_deg[-1500:], second_deg[-1500:])[0, 1] > 0.9
