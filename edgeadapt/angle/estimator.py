@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeadapt.angle import gauge
+from edgeadapt.angle import gauge, watch
 from edgeadapt.angle.calibration import Calibrator, Outcome
 from edgeadapt.angle.channels import (
     Channels,
@@ -15,21 +15,16 @@ from edgeadapt.angle.channels import (
     falling,
     rescaled,
 )
-from edgeadapt.angle.drift import DriftFollower, drift_through
+from edgeadapt.angle.curve import Curve
 from edgeadapt.angle.examples.stated import Pose
 from edgeadapt.angle.examples.taught import Taught
-from edgeadapt.angle.gauged import GaugedTracker
 from edgeadapt.angle.joints import Joint, joint_named
-from edgeadapt.angle.method import Fit
-from edgeadapt.angle.movement import extremes
-from edgeadapt.angle.placement import sat_differently
-from edgeadapt.angle.plausibility import Limits
 from edgeadapt.angle.prompts import MIN_RANGE_DEG, calibration_steps
 from edgeadapt.angle.references.prompted import measure_flexion
 from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ, read_angle_settings
 from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection
-from edgeadapt.angle.tracker import AngleTracker
 from edgeadapt.angle.untrained import is_untrained
+from edgeadapt.angle.watch_tracker import AngleTracker
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
@@ -45,7 +40,6 @@ UNPROMPTED_MOVEMENT_SPANS = 0.25
 MAX_EXAMPLES = 6
 """Only the latest are read, so that a calibration's time does not grow over a study."""
 _UNLIKELY_FLIP = 1.16
-_DRIFT_FREE_S = 30.0
 
 
 class AngleEstimator:
@@ -69,6 +63,8 @@ class AngleEstimator:
         channels, _, surveyed = self._survey(rows)
         wanted = PROMPTED_BENDS if prompted else UNPROMPTED_BENDS
         advice = objection(surveyed, channels.names, self._typical_span, self.joint)
+        if not advice and surveyed.bends >= wanted:
+            advice = self._trace(surveyed).objection(surveyed, self.signal.rate_hz)
         bends = 0 if advice else surveyed.bends
         if not prompted and surveyed.span < UNPROMPTED_MOVEMENT_SPANS * self._typical_span:
             advice, bends = advice or "Bend further, or calibrate with the prompts.", 0
@@ -95,7 +91,11 @@ class AngleEstimator:
         self._check_bends(channels, surveyed)
         taught = [found for each in with_truth if (found := self._taught(each, channels, scale))]
         flips, facts = self._flips(channels, scale, surveyed, request, taught)
-        scale, surveyed = scale * flips, self._without_drift(rescaled(surveyed, flips))
+        scale, surveyed = scale * flips, rescaled(surveyed, flips)
+        surveyed = watch.without_drift(surveyed, self.signal.rate_hz, self._typical_span)
+        curve = self._trace(surveyed)
+        if reason := curve.objection(surveyed, self.signal.rate_hz):
+            raise CalibrationRefused(reason)
         taught = [replace(each, survey=rescaled(each.survey, flips)) for each in taught]
 
         calibrator = Calibrator(channels.method, surveyed, self.joint)
@@ -117,26 +117,23 @@ class AngleEstimator:
             outcome = calibrator.inferred()
         summary = _summary(channels, surveyed, outcome) | facts
         summary["tuned_by_discrepancy"] = calibrator.tuned
-        arrays = outcome.scale.as_arrays() | {"channel_scale": scale}
+        arrays = outcome.scale.as_arrays() | curve.as_arrays() | {"channel_scale": scale}
         return Calibration(arrays, _verdict(summary, outcome), summary, version=gauge.VERSION)
 
     def has_moved(self, earlier: Calibration, later: Calibration) -> bool:
-        before, after = (Fit.from_arrays(each.arrays) for each in (earlier, later))
-        return sat_differently(before, after, self._typical_span)
+        (was, was_scale, before), (now, scale, after) = map(self._stored, (earlier, later))
+        points = np.full((len(after.points), len(self.signal.channels)), np.nan)
+        points[:, now.columns] = np.where(after.usable, after.points / scale, np.nan)
+        return watch.has_moved(before, points[:, was.columns] * was_scale)
 
     def track(self, calibration: Calibration, snapshot: Json | None = None) -> AngleTracker:
-        count = len(calibration.arrays["gain"])
-        [used] = (each for each in (self.preferred, *self._spares) if len(each.names) == count)
-        scale = gauge.Scale.from_arrays(calibration.arrays, used.method)
-        channels = Channels(
-            used.columns,
-            used.names,
-            calibration.arrays.get("channel_scale", np.ones(count)),
-            self._typical_span,
-            calibration.summary["left_out"],
+        used, scale, curve = self._stored(calibration)
+        left_out = calibration.summary["left_out"]
+        channels = Channels(used.columns, used.names, scale, self._typical_span, left_out)
+        degrees = gauge.Scale.from_arrays(calibration.arrays, used.method)
+        return AngleTracker(
+            gauge.Gauge(used.method, degrees, self.joint), channels, curve, snapshot
         )
-        reader = gauge.Gauge(used.method, scale, self.joint)
-        return GaugedTracker(reader, channels, scale.fit, snapshot)
 
     def _survey(self, rows: Rows, *, widest: bool = False) -> tuple[ChannelSet, Rows, Survey]:
         """With the preferred channels or, if one of them has failed, with spares that work.
@@ -209,19 +206,15 @@ class AngleEstimator:
         found = dict(zip(channels.names, (signs * flips).astype(int).tolist(), strict=True))
         return flips, {"sensor_facts": {"signs": remembered | found}}
 
-    def _without_drift(self, surveyed: Survey) -> Survey:
-        """Brings a long calibration back to the baseline that it began at, as a tracker will."""
-        first = np.flatnonzero(surveyed.moving)[: round(_DRIFT_FREE_S * self.signal.rate_hz)]
-        if surveyed.moving.sum() < 2 * len(first):
-            return surveyed
-        floor, ceiling = extremes(surveyed.smooth[first])
-        spans = (ceiling - floor) * surveyed.usable
-        if not spans.any():
-            return surveyed
-        follower = DriftFollower(floor, spans, self._typical_span)
-        in_use = np.where(surveyed.usable, surveyed.readings, np.nan)
-        drift = drift_through(in_use, follower, self.signal.rate_hz)
-        return replace(surveyed, readings=surveyed.readings - drift, smooth=surveyed.smooth - drift)
+    def _trace(self, surveyed: Survey) -> Curve:
+        return Curve.trace(surveyed, self.signal.rate_hz, self._typical_span)
+
+    def _stored(self, calibration: Calibration) -> tuple[ChannelSet, Rows, Curve]:
+        """The channels that a calibration reads, their scale, and its curve."""
+        count = len(calibration.arrays["gain"])
+        [used] = (each for each in (self.preferred, *self._spares) if len(each.names) == count)
+        scale = calibration.arrays.get("channel_scale", np.ones(count))
+        return used, scale, Curve.from_arrays(calibration.arrays, self._typical_span)
 
 
 def check_rate(rate_hz: float) -> None:
@@ -266,7 +259,7 @@ def _pose(example: Example, channels: ChannelSet, scale: Rows, surveyed: Survey)
         raise CalibrationRefused(
             f"A channel failed during the pose at {example.label} degrees. Try again."
         )
-    if Limits(method.fit(surveyed), method.typical_span).slack_rows(readings).mean() > 0.5:
+    if Curve.trace(surveyed, method.rate_hz, method.typical_span).slack_rows(readings).mean() > 0.5:
         raise CalibrationRefused(CAME_OFF)
     return float(example.label), readings
 
