@@ -5,9 +5,12 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
+from edgeadapt.angle.joints import joint_named
 from edgeadapt.angle.settings import Design
 from edgeadapt.formats.settings import Settings, read_settings
-from edgeadapt.formats.shipped import find_named
+from edgeadapt.formats.shipped import find_named, shipped_path
+
+_FOLDER = "configs/recipes/angle"
 
 Share = Annotated[float, Field(ge=0, le=1)]
 
@@ -98,10 +101,11 @@ class Recipe(Design):
 
 
 def recipe_for(joint: str | None) -> Recipe:
-    """The one that is used if none is named."""
-    return read_recipe("default")
+    """The one that is used if none is named: the joint's own if it has one."""
+    name = joint_named(joint).name
+    return read_recipe(name if shipped_path(f"{_FOLDER}/{name}.yaml").exists() else "default")
 
 
 def read_recipe(name_or_path: str | Path) -> Recipe:
-    path = find_named(name_or_path, "configs/recipes/angle", ".yaml", "angle recipe")
+    path = find_named(name_or_path, _FOLDER, ".yaml", "angle recipe")
     return read_settings(path, Recipe)
