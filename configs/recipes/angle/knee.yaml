@@ -8,7 +8,7 @@ network:
 
 prior: {members: 4, width: 48, context_width: 32}
 
-uncertainty: {floor_deg: 4, curve_scale: 1.2, range_scale: 2}
+uncertainty: {floor_deg: 6, curve_scale: 2, range_scale: 4}
 
 simulation:
   movements: 1200
