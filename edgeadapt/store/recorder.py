@@ -68,7 +68,7 @@ _REPEAT_WARNING_S = 600.0
 _RESERVED_IDS = 10
 """Stored as taken, so that an id given out just before a crash is not given out again."""
 _FASTEST_RATE_HZ = 100_000
-_WEARINGS_SUMMED_A_COMMIT = 5
+_WEARINGS_SUMMED_A_COMMIT = 20
 _UNASSIGNED_SHOWN = 5
 _UNASSIGNED_SHOWN_S = 7 * 86_400
 
@@ -323,7 +323,8 @@ class Recorder:
             batch = Batch(db, self._writer.boot_s, self._source_ids(db), raw_sensors)
             batch.write(records)
             with batch.alone():
-                sum_hours(db, _WEARINGS_SUMMED_A_COMMIT)
+                if sum_hours(db, _WEARINGS_SUMMED_A_COMMIT):
+                    self._wake.set()
             for kind, last_id in self._last_ids.items():
                 set_counter(db, kind, last_id + (0 if final else _RESERVED_IDS))
             if not self.status.recording:

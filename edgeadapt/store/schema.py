@@ -139,6 +139,7 @@ CREATE INDEX claims_by_seq ON claims (source_id, end_seq);
 
 # Format 1 matched markers to wearings by calendar time, whenever they were read. Each now goes
 # to the wearings that it fell in, unless two wearers' wearings of one sensor share that time.
+# One that was made in a wearing stays there, unless the next wearer was already calibrating.
 _MARKERS_TO_WEARINGS = """
 CREATE TEMP TABLE spans AS
     SELECT wearings.id, sensor, wearer, start_s, end_s, end_reason, coalesce(
@@ -150,7 +151,8 @@ CREATE TEMP TABLE placed AS
     SELECT markers.id AS marker_id, spans.id AS wearing_id, spans.sensor, spans.wearer,
         coalesce(time_s, stated_time - offset_s) AS at_s
     FROM markers JOIN spans ON coalesce(markers.sensor, spans.sensor) = spans.sensor
-    WHERE at_s BETWEEN start_s AND end_s;
+    WHERE at_s BETWEEN start_s AND end_s AND (wearing_id IS NULL OR spans.wearer NOT NULL
+        AND wearing_id IN (SELECT id FROM spans WHERE end_reason = 'wearer_changed'));
 DELETE FROM placed WHERE (marker_id, sensor) IN (SELECT marker_id, sensor FROM placed
     GROUP BY marker_id, sensor HAVING count(DISTINCT quote(wearer)) > 1);
 INSERT INTO markers (sensor, wearing_id, time_s, stated_time, note)

@@ -108,7 +108,7 @@ class _Grid:
         activities = read_minutes(self._db, wearing, "activity", part)
         steps = steps_of(np.array([row["minute"] for row in activities]))
         for step, rollup in zip(steps.tolist(), activities, strict=True):
-            first_class, counts = histogram([rollup])
+            first_class, counts = histogram(rollup)
             for index, count in enumerate(counts.tolist(), first_class):
                 self._activity_rows[self._names.of(rollup["calibration_id"], index)][step] += count
 

@@ -3,12 +3,12 @@
 A range comes from the bends that were counted, so neither rest nor wear time bears on it.
 """
 
-import sqlite3
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from edgeadapt.kinds import COLUMNS
 from edgeadapt.store.clock import ClockState, Stretch, Timeline, least_trusted
 from edgeadapt.store.database import Database
 from edgeadapt.store.tables.calibrations import (
@@ -17,7 +17,7 @@ from edgeadapt.store.tables.calibrations import (
     calibrations_of,
     own_calibration,
 )
-from edgeadapt.store.tables.rollups import histogram, read_coarsest
+from edgeadapt.store.tables.rollups import Summed, sum_part
 from edgeadapt.store.tables.wearings import StoredWearing, event_span
 
 MEASURED = ("measured", "stated", "posed")
@@ -114,24 +114,18 @@ class WearingTallier:
     def tally(self, part: Stretch) -> Tally:
         tracked_s = max(0.0, part.end_s - max(part.start_s, self._tracked_from_s))
         tally = Tally(part.end_s - part.start_s, tracked_s, part.state)
-        grouped = defaultdict(list)
-        for rollup in read_coarsest(self._db, self._wearing, part):
-            grouped[rollup["kind"], rollup["calibration_id"]].append(rollup)
-        for (kind, calibration_id), rollups in grouped.items():
-            self._add_estimates(tally, kind, calibration_id, rollups)
+        for kind in COLUMNS:
+            for summed in sum_part(self._db, self._wearing, kind, part):
+                self._add_estimates(tally, kind, summed)
         self._add_bends(tally, part)
         return tally
 
-    def _add_estimates(
-        self, tally: Tally, kind: str, calibration_id: int, rollups: Sequence[sqlite3.Row]
-    ) -> None:
-        seconds = sum(each["seconds"] for each in rollups)
-        period_s = seconds / sum(each["rows"] for each in rollups)
+    def _add_estimates(self, tally: Tally, kind: str, summed: Summed) -> None:
+        calibration_id, seconds, first_bin = summed.calibration_id, summed.seconds, summed.first_bin
+        period_s, counts = seconds / summed.rows, summed.counts.tolist()
         tally.estimated_s += seconds * (kind == self._main_kind)
-        first_bin, histogram_rows = histogram(rollups)
-        counts = histogram_rows.tolist()
         if kind == "angle":
-            uncertainty = sum(each["certainty_total"] for each in rollups) * period_s
+            uncertainty = summed.certainty_total * period_s
             tally.served[calibration_id] = Served(self._scale(calibration_id), seconds, uncertainty)
             edges = [0, *(max(0, edge - first_bin) for edge in BAND_EDGES_DEG), None]
             for name, first, end in zip(BAND_NAMES, edges, edges[1:], strict=False):
@@ -228,11 +222,15 @@ def _scale_of(calibration: StoredCalibration | None, *, is_corrected: bool = Fal
 
 
 def _corrections(accepted: Sequence[StoredCalibration]) -> Iterator[tuple[int, int]]:
-    """Each measured scale that a later one contradicts, with that one's number."""
+    """Each stated or posed scale that a later one contradicts, with that one's number.
+
+    A reference measures whatever bends are made, so a different range does not contradict it.
+    """
     measured = [each for each in accepted if each.scale_source in MEASURED and not each.undone]
     for index, earlier in enumerate(measured):
         for later in measured[index + 1 :]:
-            if later.time - earlier.time < CORRECTS_WITHIN_S and _disagree(earlier, later):
+            is_soon = later.time - earlier.time < CORRECTS_WITHIN_S
+            if is_soon and earlier.scale_source != "measured" and _disagree(earlier, later):
                 yield earlier.id, later.id
 
 

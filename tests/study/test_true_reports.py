@@ -2,16 +2,14 @@
 
 import json
 import re
-from dataclasses import replace
-from datetime import date, timedelta
 
 import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.study.report.statistics import fit_trend
 from edgeadapt.study.summary import Figures
 from tests.store.reading import table
+from tests.study.courses import share_called_changed
 from tests.study.home import BEND_S, DAY_S, command
 from tests.support.recording import NOON
 
@@ -55,28 +53,13 @@ def test_a_gain_of_15_degrees_over_six_visits_is_found_and_a_flat_course_seldom_
     served = home.get("/v1/wearings")[0]
     visit = Figures(**{name: served[name] for name in Figures.__dataclass_fields__})
     stated_error_deg = np.hypot(visit.flexion_min_error_deg, visit.flexion_max_error_deg) / 1.645
-    random = np.random.default_rng(0)
-
-    def share_changed(visits, gain_deg, error_deg):
-        days = [date(2026, 1, 1) + timedelta(weeks=week) for week in range(visits)]
-        courses = np.linspace(60, 60 + gain_deg, visits) + random.normal(
-            0, error_deg, (500, visits)
-        )
-        trends = (
-            fit_trend(
-                {d: replace(visit, flexion_range_deg=r) for d, r in zip(days, course, strict=True)}
-            )
-            for course in courses
-        )
-        return np.mean([each.verdict != "within_error" for each in trends])
-
-    assert share_changed(6, 15, 2.5) > 0.8
+    assert share_called_changed(visit, 6, 15, 2.5) > 0.8
     for visits, error_deg in (
         (2, stated_error_deg),
         (6, stated_error_deg),
         (6, 2 * stated_error_deg),
     ):
-        assert share_changed(visits, 0, error_deg) < 0.05
+        assert share_called_changed(visit, visits, 0, error_deg) < 0.05
 
 
 def test_the_headline_is_a_measured_range_and_a_day_without_bends_has_none(home):
@@ -161,11 +144,11 @@ def test_a_plan_is_set_against_what_was_done(home):
         ("4", "3", "0", "unverified"),
     ]
     assert numbers(days, "done_repetitions") == pytest.approx([7, 0, 4, 0], abs=1)
-    assert "<strong>1 of 4 days</strong>" in home.page(wearer="A")
+    assert "<strong>1 of 4</strong>" in home.page(wearer="A")
     assert [day["plan_outcome"] for day in home.rows("day", wearer="absent")] == ["missed"] * 5 + [
         "open"
     ]
-    assert "Nothing was worn" in home.page()
+    assert "No angles were recorded" in home.page()
     assert len(json.loads(home.archive("A")["wearer.json"])["plans"]) == 3
     with pytest.raises(EdgeAdaptError, match="1 to 200 repetitions"):
         home.cli("plan", "absent", "--repetitions", 0)

@@ -5,9 +5,10 @@ Once a wearing has ended, its minutes are also summed into hours, which long rep
 
 import math
 import sqlite3
-from collections.abc import Container, Sequence
+from collections.abc import Container, Iterable, Iterator
 from itertools import groupby
 from operator import itemgetter
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,7 +26,19 @@ _COUNTS = "<u4"
 _LARGEST_ESTIMATE = 1000
 """Beyond any angle or class index. It bounds the size of a histogram."""
 _KEY = ("wearing_id", "kind", "minute", "calibration_id")
-_SUMMED = "kind, calibration_id, rows, seconds, low, certainty_total, histogram"
+_SUMMED = "calibration_id, rows, seconds, certainty_total, low, histogram"
+
+
+class Summed(NamedTuple):
+    """Some roll-ups of one calibration."""
+
+    calibration_id: int
+    rows: int
+    seconds: float
+    certainty_total: float
+    first_bin: int
+    counts: NDArray[np.uint32]
+    """The rows in each bin of one degree or one class."""
 
 
 def roll_up(db: Database, kind: str, chunk: Chunk, only: Container[int] | None = None) -> None:
@@ -48,51 +61,44 @@ def read_minutes(
     ).fetchall()
 
 
-def read_coarsest(db: Database, wearing: StoredWearing, part: Stretch) -> list[sqlite3.Row]:
-    """Both kinds' roll-ups of a part: whole hours where it has them, and minutes at its ends."""
+def sum_part(db: Database, wearing: StoredWearing, kind: str, part: Stretch) -> Iterator[Summed]:
+    """From whole hours where the wearing has them, and from minutes at the part's ends."""
     first, end = _minutes_of(wearing, part)
     first_hour, end_hour = first + -first % _HOUR_MINUTES, end - end % _HOUR_MINUTES
     spans = [("rollups", first, end)]
     if wearing.has_hours and first_hour < end_hour:
         hours = ("hourly_rollups", first_hour, end_hour)
         spans = [("rollups", first, first_hour), hours, ("rollups", end_hour, end)]
-    return [
-        row
-        for table, since, until in spans
-        if since < until
-        for row in db.execute(
-            f"SELECT {_SUMMED} FROM {table} WHERE wearing_id = ?"
-            " AND kind IN ('angle', 'activity') AND minute >= ? AND minute < ?",
-            (wearing.id, since, until),
-        ).fetchall()
-    ]
+    within = "wearing_id = ? AND kind = ? AND minute >= ? AND minute < ?"
+    rollups = []
+    for table, since, until in spans:
+        query = f"SELECT {_SUMMED} FROM {table} WHERE {within}"
+        rollups += db.execute(query, (wearing.id, kind, since, until)).fetchall()
+    return _summed(rollups)
 
 
-def histogram(rollups: Sequence[sqlite3.Row]) -> tuple[int, NDArray[np.uint32]]:
-    """The first bin, and the rows in each bin of one degree or one class, summed."""
-    parts = [(math.floor(each["low"]), each["histogram"]) for each in rollups]
-    first_bin = min(parts)[0]
-    # Padding as bytes is several times faster than adding a small array for each roll-up.
-    padded = [bytes(4 * (low - first_bin)) + data for low, data in parts]
-    width = max(map(len, padded))
-    counts = np.frombuffer(b"".join([each.ljust(width, b"\0") for each in padded]), _COUNTS)
-    return first_bin, counts.reshape(len(parts), -1).sum(axis=0, dtype=np.uint32)
+def histogram(rollup: sqlite3.Row) -> tuple[int, NDArray[np.uint32]]:
+    """The first bin, and the rows in each bin."""
+    return math.floor(rollup["low"]), np.frombuffer(rollup["histogram"], _COUNTS)
 
 
-def sum_hours(db: Database, most_wearings: int) -> None:
-    """Of ended wearings that have none yet, such as those of an upgraded store."""
+def sum_hours(db: Database, most_wearings: int) -> bool:
+    """Of ended wearings that have none yet, as in an upgraded store. True if more may wait."""
     waiting = "SELECT id FROM wearings WHERE NOT has_hours AND end_reason NOT NULL LIMIT ?"
-    for (wearing_id,) in db.execute(waiting, (most_wearings,)).fetchall():
+    wearing_ids = [row[0] for row in db.execute(waiting, (most_wearings,))]
+    for wearing_id in wearing_ids:
         minutes = db.execute(
-            f"SELECT minute - minute % {_HOUR_MINUTES} AS hour, {_SUMMED} FROM rollups"
+            f"SELECT {_SUMMED}, kind, minute - minute % {_HOUR_MINUTES} AS hour FROM rollups"
             " WHERE wearing_id = ? ORDER BY kind, minute",
             (wearing_id,),
         )
-        served_by = itemgetter("calibration_id")
         for (kind, hour), in_hour in groupby(minutes, itemgetter("kind", "hour")):
-            for calibration_id, rows in groupby(sorted(in_hour, key=served_by), served_by):
-                _insert_hour(db, (wearing_id, kind, hour, calibration_id), list(rows))
+            for each in _summed(in_hour):
+                row = each._asdict() | {"wearing_id": wearing_id, "kind": kind, "minute": hour}
+                row["low"], row["histogram"] = row.pop("first_bin"), row.pop("counts").tobytes()
+                insert(db, "hourly_rollups", row)
         db.execute("UPDATE wearings SET has_hours = 1 WHERE id = ?", (wearing_id,))
+    return len(wearing_ids) == most_wearings
 
 
 def forget_hours(db: Database, wearing_id: int) -> None:
@@ -110,12 +116,20 @@ def _minutes_of(wearing: StoredWearing, part: Stretch) -> tuple[int, int]:
     )
 
 
-def _insert_hour(db: Database, key: tuple[object, ...], minutes: Sequence[sqlite3.Row]) -> None:
-    first_bin, counts = histogram(minutes)
-    row = dict(zip(_KEY, key, strict=True)) | {"low": first_bin, "histogram": counts.tobytes()}
-    for name in ("rows", "seconds", "certainty_total"):
-        row[name] = sum(each[name] for each in minutes)
-    insert(db, "hourly_rollups", row)
+def _summed(rollups: Iterable[sqlite3.Row]) -> Iterator[Summed]:
+    for calibration_id, served in groupby(sorted(rollups, key=itemgetter(0)), itemgetter(0)):
+        _, rows, seconds, certainties, lows, histograms, *_ = zip(*served, strict=True)
+        first_bins = list(map(math.floor, lows))
+        first_bin = min(first_bins)
+        # Padding as bytes is several times faster than adding a small array for each roll-up.
+        padded = [
+            bytes(4 * (low - first_bin)) + data
+            for low, data in zip(first_bins, histograms, strict=True)
+        ]
+        width = max(map(len, padded))
+        table = np.frombuffer(b"".join([each.ljust(width, b"\0") for each in padded]), _COUNTS)
+        counts = table.reshape(len(padded), -1).sum(axis=0, dtype=np.uint32)
+        yield Summed(calibration_id, sum(rows), sum(seconds), sum(certainties), first_bin, counts)
 
 
 def _add(db: Database, key: tuple[object, ...], values: Rows, period_s: float) -> None:
@@ -130,7 +144,7 @@ def _add(db: Database, key: tuple[object, ...], values: Rows, period_s: float) -
     bins = np.floor(estimates).astype(int) - first_bin
     counts = np.bincount(bins, minlength=math.floor(high) - first_bin + 1).astype(_COUNTS)
     if old:
-        old_first_bin, old_counts = histogram([old])
+        old_first_bin, old_counts = histogram(old)
         counts[old_first_bin - first_bin :][: len(old_counts)] += old_counts
     sums = {
         "rows": len(values),

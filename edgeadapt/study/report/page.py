@@ -87,7 +87,7 @@ def _section(report: Report, section: Section) -> Element:
     has_angles, whose = section.has_angles, section.wearer or _NOBODY
     about = [
         f"{section.side or ''} {section.joint.name * has_angles}".strip().capitalize(),
-        f"Sensor {section.sensor}" if section.sensor else "Nothing was worn",
+        f"Sensor {section.sensor}" if section.sensor else "No angles were recorded",
         f"Device {section.device}" if report.devices > 1 else "",
         f"{first:%-d %b %Y}" + (f" to {last:%-d %b %Y}" if last > first else ""),
     ]
@@ -154,8 +154,8 @@ def _tiles(section: Section) -> Iterator[tuple[str, str, str]]:
     if outcomes:
         others = (f"{count} {name}" for name, count in sorted(outcomes.items()) if name != "done")
         yield (
-            "Plan done",
-            f"{outcomes['done']} of {counted(outcomes.total(), 'day')}",
+            "Days of plan done",
+            f"{outcomes['done']} of {outcomes.total()}",
             ", ".join(others),
         )
     yield "Missing", percent(total.missing_share), "of the time tracked"
