@@ -1,10 +1,13 @@
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.formats.model_file import read_model, write_model
 from edgeadapt.formats.settings import Settings, read_settings
 from edgeadapt.sensors.config import SensorConfig
+from edgeadapt.sensors.presets import GYROSCOPE_CHANNELS, IMU_CHANNELS
 from edgeadapt.tracking.samples import Signal
 
 
@@ -106,3 +109,13 @@ def test_a_replay_with_no_rate_is_refused(read, tmp_path):
     (tmp_path / "pad.csv").write_text("r1,r6\n7,7\n")
     with pytest.raises(EdgeAdaptError, match=r"no sample rate.*rate_hz"):
         read("replay: pad.csv")
+
+
+@pytest.mark.parametrize("link", ["preset: witmotion-ble", "simulated: imu"])
+def test_a_model_that_reads_the_gyroscope_gets_it(read, tmp_path, link):
+    six, imu = IMU_CHANNELS + GYROSCOPE_CHANNELS, read_model("imu")
+    header = imu.header.model_copy(update={"channel_sets": [six]})
+    write_model(tmp_path / "six.safetensors", replace(imu, header=header))
+    config = read(link, "models: six.safetensors")
+    assert (config.channels, config.units) == (six, "g,deg/s")
+    assert read(link, "models: imu").channels == IMU_CHANNELS
