@@ -28,6 +28,11 @@ def exercise_of(stage):
     return stage.client.status()["sensors"][0]["exercise"]
 
 
+def cancel_elsewhere(page, stage):
+    expect(prompt_of(page)).to_be_visible()
+    stage.client.cancel(stage.client.status()["sensors"][0]["calibrating"]["id"])
+
+
 def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tmp_path):
     with staged(tmp_path, PAD | {"side": "left"}, token=TOKEN, https=HTTPS) as stage:
         wearer = stage.wearers["pad"]
@@ -38,7 +43,7 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         fill_in(page, "Save", Zone_to="80", **plan)
         expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(re.compile("^[^_]+$"))
         fill_in(page, "Save", Zone_to="155")
-        expect(card_of(page, "pad")).to_contain_text("between 90° and 155°, and hold for 0.2 s")
+        expect(card_of(page, "pad")).to_contain_text("between 90° and 155°, and hold for 0.2 seconds")
 
         phone = Phone(page, flexion_at=None)
         wearer.holds_phone, wearer.routine = True, []
@@ -48,8 +53,16 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         assert "token" not in page.url
         press(page, "It is on")
         see_step(page, "Measure with this phone", "Measure")
+        stage.prompted_speed = 0.5
         press(page, "Measure")
         expect(prompt_of(page).locator(".phone")).to_be_visible()
+        prompt_of(page).get_by_role("button").dblclick()
+        see_step(page, "Measure with this phone", "Measure")
+        press(page, "Measure")
+        cancel_elsewhere(page, stage)
+        see_step(page, "That did not work", "Try again")
+        stage.prompted_speed = 10.0
+        press(page, "Try again")
         see_step(page, "Bend into the green zone", "Finish")
         assert stage.client.angle()["scale_source"] == "measured"
         expect(page.locator(".limb .target")).to_be_visible()
@@ -73,7 +86,19 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         see_step(page, "Bend into the green zone", "Finish")
         wearer.routine = []
         see_step(page, "Well done", "Start again")
-        expect(page.get_by_text("1 of today's 2 sets")).to_be_visible()
+        expect(page.get_by_text("1 set left to do today")).to_be_visible()
+
+        stage.end_wearing("pad")
+        stage.prompted_speed = 0.5
+        wait_for(lambda: stage.client.angle()["wearing"] is None)
+        page.reload()
+        for label in ("Start again", "It is on", "Measure"):
+            press(page, label)
+        cancel_elsewhere(page, stage)
+        stage.prompted_speed = 10.0
+        press(page, "Go on without measuring")
+        see_step(page, "Bend into the green zone", "Finish")
+        assert stage.client.angle()["scale_source"] == "remembered"
 
         page.goto(address.partition("wear")[0])
         expect(page).to_have_url(re.compile("/wear$"))

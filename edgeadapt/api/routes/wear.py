@@ -161,6 +161,9 @@ async def wear_status(kit: KitDep, sensor: SensorName = None) -> WearStatus:
     status, reading = sensor_status(chosen), chosen.readings.angle()
     wearer, calibrating = kit.wearer or status["wearer"], status["calibrating"]
     is_theirs = kit.owns(status["wearer"])
+    is_remembered = wearer in chosen.teachers.labels("angle")
+    # A guessed scale must not steer a stiff joint towards a prescribed angle.
+    may_guess = not status["exercise"] and chosen.teachers.can_calibrate("angle", wearer)
     must_choose = sensor is None and len(kit.sensors) > 1
     return {
         **_choice(chosen),
@@ -170,7 +173,7 @@ async def wear_status(kit: KitDep, sensor: SensorName = None) -> WearStatus:
         "wearing": reading["wearing"] if is_theirs else None,
         "scale_source": reading["scale_source"] if is_theirs else None,
         "repetitions": (reading["repetitions"] or 0) if is_theirs else 0,
-        "can_skip": chosen.teachers.can_calibrate("angle", wearer),
+        "can_skip": is_remembered or may_guess,
         "calibrating": calibrating if calibrating and kit.owns(calibrating["wearer"]) else None,
         "exercise": status["exercise"] if is_theirs else None,
     }

@@ -137,7 +137,7 @@ fields:
   token: The wearer's token. It cannot be asked for again
   url: The address of their page, with the token in it
   choices: Their sensors, if they have several and none was named
-  can_skip: Whether it can calibrate without the phone
+  can_skip: Whether they may go on without measuring
 
   # What was recorded.
   step_s: The length of each step

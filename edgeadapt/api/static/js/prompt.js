@@ -8,6 +8,7 @@ import { beep, say, stayAwake } from "./phone.js";
 import { OUTCOMES } from "./wording.js";
 
 const POLL_MS = 200;
+const CONFIRM_MS = 3000;
 const RESTARTED = "The daemon restarted, so this calibration was lost. Start it again.";
 
 /**
@@ -129,7 +130,13 @@ function createPromptView(joint, motion, onCancel) {
   const [ring, picture] = [createRing(), h("div", { class: "picture" })];
   const advice = h("p", { class: "advice" });
   const gauges = h("div", { class: "gauges" }, picture, ring.element);
-  const element = h("div", {}, heading, instruction, gauges, advice, button("Cancel", onCancel));
+  const stop = button("Cancel", () => {
+    // The hand that holds the phone against the limb may brush the screen.
+    if (!motion?.sendTo || stop.textContent !== "Cancel") return onCancel();
+    setText(stop, "Tap again to cancel");
+    setTimeout(() => setText(stop, "Cancel"), CONFIRM_MS);
+  });
+  const element = h("div", {}, heading, instruction, gauges, advice, stop);
 
   function show(status) {
     const shown = describe(status);

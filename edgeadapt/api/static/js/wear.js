@@ -11,6 +11,7 @@ import { capitalised, count, jointName, targetWords, withoutCommands } from "./w
 
 const POLL_MS = 1000;
 const EXERCISE_POLL_MS = 250;
+const MEASURED = ["measured", "stated", "posed"];
 const ROUTE = "v1/wear/calibrations";
 
 const main = document.querySelector("main");
@@ -104,7 +105,7 @@ const SCREENS = {
     picture: () => cuePicture(status.joint, { cue: "start" }),
     action: [
       "It is on",
-      () => (status.scale_source === "measured" ? beginExercise() : goTo("measure")),
+      () => (MEASURED.includes(status.scale_source) ? beginExercise() : goTo("measure")),
     ],
   }),
   measure: () => ({
@@ -125,7 +126,7 @@ const SCREENS = {
       ? "Bend into the green zone"
       : `Bend and straighten your ${status.joint.name}`,
     text: status.exercise
-      ? `${capitalised(targetWords(status.exercise.plan))}. Then come back.`
+      ? `${capitalised(targetWords(status.exercise.plan))}.`
       : "Go as far as is comfortable.",
     picture: () => (exercise = createExercise(status.joint)).element,
     action: ["Finish", finish],
@@ -144,7 +145,7 @@ function setsToday() {
   const { plan, sets_done } = status.exercise;
   return sets_done >= plan.sets_per_day
     ? "You have done all of today's sets."
-    : `You have done ${sets_done} of today's ${count(plan.sets_per_day, "set")}.`;
+    : `You have ${count(plan.sets_per_day - sets_done, "set")} left to do today.`;
 }
 
 function measure() {
@@ -152,7 +153,9 @@ function measure() {
 }
 
 function skipMeasuring() {
-  return status.scale_source ? beginExercise() : calibrateWith(null);
+  const isGoodEnough =
+    status.scale_source && !(status.exercise && status.scale_source === "inferred");
+  return isGoodEnough ? beginExercise() : calibrateWith(null);
 }
 
 /** After a reload the phone's motion has a hole in it, so the calibration starts afresh. */

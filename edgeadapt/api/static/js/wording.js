@@ -94,7 +94,7 @@ export function jointName({ joint, side }) {
 }
 
 export function targetWords({ low_deg, high_deg, hold_s }) {
-  const hold = hold_s ? `, and hold for ${quantity(hold_s, " s", hold_s % 1 ? 1 : 0)}` : "";
+  const hold = hold_s ? `, and hold for ${hold_s} second${hold_s === 1 ? "" : "s"}` : "";
   return `between ${degrees(low_deg)} and ${degrees(high_deg)}${hold}`;
 }
 

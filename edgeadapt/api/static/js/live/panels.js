@@ -8,7 +8,6 @@ import {
   NO_VALUE,
   SCALE_SOURCES,
   capitalised,
-  count,
   degrees,
   percent,
   quantity,
@@ -63,12 +62,9 @@ export function createAnglePanel(trails, actions, joint) {
     targetDeg = exercise && [exercise.plan.low_deg, exercise.plan.high_deg];
     today.hidden = !exercise;
     if (!exercise) return;
-    const { plan, sets_done, done_in_set } = exercise;
-    const sets = `${sets_done} of ${count(plan.sets_per_day, "set")} today`;
-    setText(
-      today,
-      `Plan: ${targetWords(plan)}. ${sets}, and ${done_in_set} of ${plan.repetitions}.`,
-    );
+    const { plan, done_today } = exercise;
+    const done = `${done_today} of ${plan.repetitions * plan.sets_per_day} done today`;
+    setText(today, `Plan: ${targetWords(plan)}. ${done}.`);
   }
 
   function draw(now) {

@@ -51,6 +51,7 @@ export class SensorCard {
     );
     this.#signal = createSignalPanel(sensor.channels, this.trails.sample);
     this.#signal.element.open = !sensor.models.length;
+    const marker = button("Add marker", () => askForMarker(sensor.name));
     this.element = h(
       "article",
       { class: "card sensor", "aria-label": sensor.name },
@@ -61,7 +62,7 @@ export class SensorCard {
         sensor.joint && h("span", { class: "badge" }, capitalised(jointName(sensor))),
         sensor.simulated && simulatedBadge(),
         h("div", { class: "link" }, this.#link, this.#battery, this.#worn),
-        sensor.models.length > 0 && this.#wearer,
+        h("div", { class: "actions" }, sensor.models.length > 0 && this.#wearer, marker),
       ),
       [this.#problems, this.#question, this.#refusal, this.#strip.element],
       this.#panels.map((panel) => panel.element),
@@ -178,7 +179,6 @@ export class SensorCard {
   #actions(kind) {
     const calibrateNow = () => askToCalibrate(this.#sensor, kind, this.#imus);
     const undo = button("Undo", () => this.#undo(kind));
-    const marker = button("Add marker", () => askForMarker(this.#sensor.name));
     const buttons =
       kind === "angle"
         ? {
@@ -193,7 +193,7 @@ export class SensorCard {
             undo,
           };
     this.#buttons[kind] = buttons;
-    return h("div", { class: "actions" }, Object.values(buttons), marker);
+    return h("div", { class: "actions" }, Object.values(buttons));
   }
 
   async #undo(kind) {
