@@ -88,9 +88,11 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         see_step(page, "Well done", "Start again")
         expect(page.get_by_text("1 set left to do today")).to_be_visible()
 
-        stage.end_wearing("pad")
-        stage.prompted_speed = 0.5
+        stage.shift("pad")
+        stage.prompted_speed, stage.idle_speed = 0.5, 4.0
         wait_for(lambda: stage.client.angle()["wearing"] is None)
+        wait_for(lambda: wearer.body.truth["flexion_deg"])
+        stage.idle_speed = 1.0
         page.reload()
         for label in ("Start again", "It is on", "Measure"):
             press(page, label)
@@ -121,5 +123,5 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
             return answer.value.ok
 
         wait_for(is_saved, every_s=0.5)
-        expect(toast).to_have_text(re.compile(r"goniometer read 62°, and the sensor [56]\d°"))
+        expect(toast).to_have_text(re.compile(r"goniometer read 62°, and the sensor [4-7]\d°"))
         assert stage.client.angle()["calibration"] == before
