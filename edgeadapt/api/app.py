@@ -93,7 +93,8 @@ async def _explain(connection: HTTPConnection, error: Exception) -> Response:
             status = 404 if isinstance(error, NotFound) else 409 if isinstance(error, Busy) else 422
             return respond(status, str(error))
         case HTTPException():
-            response = respond(error.status_code, f"{error.detail}. /docs lists the routes.")
+            remedy = " /docs lists the routes." if error.status_code in (404, 405) else ""
+            response = respond(error.status_code, f"{error.detail}.{remedy}")
             response.headers.update(error.headers or {})
             return response
     return respond(500, "This is a bug in edgeadapt. The daemon's log has the details.")

@@ -243,13 +243,15 @@ def test_cards_show_each_model_the_joint_and_the_battery(page, tmp_path):
         assert (asked["reference"], asked["start_deg"]) == (["imu"], 15)
 
 
-def test_a_token_is_asked_for_once_and_leaves_the_address(page, tmp_path):
-    with staged(tmp_path, IMU, token=TOKEN) as stage:
+def test_a_token_is_asked_for_once_and_a_silent_sensor_with_no_model_is_shown(page, tmp_path):
+    unplugged = {"name": "raw", "serial": str(tmp_path / "no-such-port"), "models": []}
+    with staged(tmp_path, unplugged, token=TOKEN) as stage:
         assert page.goto(f"{stage.url}/?token=wrong").status == 401
         page.get_by_label("Token").fill(TOKEN)
         press(page, "Open the dashboard")
         expect(page).to_have_url(f"{stage.url}/")
         page.reload()
-        expect(card_of(page, "imu").get_by_text("Not taught yet")).to_be_visible()
+        expect(card_of(page, "raw").get_by_text("no-such-port")).to_be_visible()
+        expect(page.locator("#connection")).to_have_text("Connected")
         page.goto(f"{stage.url}/secure")
         expect(page.get_by_text("https: true")).to_be_visible()

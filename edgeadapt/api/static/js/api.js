@@ -33,6 +33,7 @@ export async function send(method, path, body) {
   });
   const answer = await response.json().catch(() => null);
   if (response.ok) return answer;
+  if (response.status === 413) throw new Error("That is too long to send. Shorten it.");
   // A proxy's own refusal has no detail.
   if (!answer?.detail) throw new Error(whyUnreachable());
   const reason =
@@ -100,6 +101,13 @@ export class Stream {
     return performance.now() / 1000 - this.#offsetS;
   }
 
+  /** Also for a caller who knows that the daemon is well, and has nothing to send. */
+  noteAlive() {
+    if (this.#source?.readyState !== EventSource.OPEN) return;
+    this.#expectMessage();
+    if (!this.isLive) this.#onChange((this.isLive = true));
+  }
+
   #open() {
     if (document.hidden) return;
     this.#source = new EventSource(this.#url);
@@ -109,14 +117,13 @@ export class Stream {
   }
 
   #receive(message) {
-    this.#expectMessage();
-    if (message.age_s != null) {
-      const offsetS = performance.now() / 1000 - (message.time + message.age_s);
+    if (message.age_s != null || message.type === "sample") {
+      const offsetS = performance.now() / 1000 - (message.time + (message.age_s ?? 0));
       this.#offsetS = Math.min(offsetS, (this.#offsetS ?? Infinity) + CLOCK_DRIFT_S);
       // A backlog must not be played as if it were live; a new connection has none.
       if (offsetS - this.#offsetS > MAX_LAG_S) return this.#restart(null, 0);
     }
-    if (!this.isLive) this.#onChange((this.isLive = true));
+    this.noteAlive();
     this.#onMessage(message);
   }
 

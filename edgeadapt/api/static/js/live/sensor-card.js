@@ -127,17 +127,15 @@ export class SensorCard {
   /** One tap names an open wearing, or else opens one with that wearer's examples. */
   #askWho() {
     const { wearer, previous_wearer, wearing, models, calibrating, link } = this.#sensor;
-    const taught = models.flatMap(({ kind, teachers }) =>
-      teachers.map((each) => [each.wearer, kind]),
-    );
-    const kindTaughtBy = new Map(taught.reverse());
-    const names = new Set([wearing && previous_wearer, ...taught.reverse().map(([name]) => name)]);
+    const teachersOf = (model) => model.teachers.map((each) => each.wearer);
+    const kindTaughtBy = (name) => models.find((model) => teachersOf(model).includes(name)).kind;
+    const names = new Set([wearing && previous_wearer, ...models.flatMap(teachersOf)]);
     const likely = [...names].filter(Boolean).slice(0, MAX_LIKELY_WEARERS);
     const isPrompting = calibrating && !calibrating.automatic;
     const asks = !wearer && likely.length > 0 && !isPrompting && link.state === "streaming";
     const question = "Who is wearing it?";
     const begin = (name) =>
-      reporting(() => calibrate(this.#sensor, { kind: kindTaughtBy.get(name), wearer: name }));
+      reporting(() => calibrate(this.#sensor, { kind: kindTaughtBy(name), wearer: name }));
     redraw(this.#question, asks && [likely, wearing?.id], () => {
       if (!asks) return null;
       if (wearing) return whoseNotice(question, { id: wearing.id }, likely);

@@ -67,8 +67,11 @@ export class LiveView {
     const answers = await Promise.all([get("v1/status"), get("v1/resources")]).catch((error) => {
       if (error.status === 401) this.#onConnection(false, error.message);
     });
-    if (!answers || !this.#stream.isLive) return;
+    if (!answers) return;
     const [status, resources] = answers;
+    // Only a model sends readings while its sensor is silent.
+    if (status.sensors.every(({ models }) => !models.length)) this.#stream.noteAlive();
+    if (!this.#stream.isLive) return;
     if (status.uptime_s < this.#status?.uptime_s) {
       this.#events.add({ type: "restart", sensor: "", time: status.time - status.uptime_s });
       toast("The daemon has restarted.");
