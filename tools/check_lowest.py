@@ -13,7 +13,7 @@ from pathlib import Path
 PROJECT = Path(__file__).resolve().parents[1]
 TEST_TOOLS = ["httpx", "hypothesis", "pytest"]
 TESTS = [
-    *("tests/end_to_end/test_main_job.py", "tests/api/test_streams.py", "tests/mqtt"),
+    *("tests/end_to_end/test_wearings.py", "tests/api/test_streams.py", "tests/mqtt"),
     *("tests/cli/test_predict.py", "tests/formats", "tests/host", "tests/sensors"),
 ]
 

@@ -28,4 +28,5 @@ def write_pad_table(path, rows):
 
 def replaying(path, rows, speed=5, name="pad"):
     """A sensor's entry in the daemon's config."""
-    return {"name": name, "replay": {"file": str(write_pad_table(path, rows)), "speed": speed}}
+    replay = {"file": str(write_pad_table(path, rows)), "speed": speed}
+    return {"name": name, "channels": CHANNELS, "replay": replay}
