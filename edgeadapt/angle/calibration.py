@@ -42,11 +42,11 @@ _SOLE_SAY = 0.8
 _UNFAMILIAR_ERROR_DEG = 8.0
 _INFERRED_SHARE, _PINNED_SHARE = 0.9, 0.73
 _STATED_END_BOUND_DEG = 5.0
-_MEASURED_END_BOUND_DEG = 3.0
-_HIDDEN_REFERENCE_ERROR_DEG = 1.2
-"""A reference's constant error does not show in the examples that are held out."""
-_MEASURED_STEADY, _MEASURED_BENT, _MEASURED_ENDS = 1.3, 2.5, 0.3
-"""Times the mean error on the examples that are held out."""
+_HELD_OUT_TO_BOUND = np.array([1.15, 2.1])
+"""At any flexion, and more when bent, for each degree of error on examples that are held out."""
+_LEAST_MEASURED_BOUND_DEG = np.array([5.5, 9.0])
+"""A real reference's offset and gain are wrong alike in every example, so they cannot show."""
+_MEASURED_END_BOUNDS_DEG = np.array([5.0, 7.0])
 _REMEMBERED_BOUND_DEG, _REMEMBERED_CURVE_BOUND_DEG = 16.0, 12.0
 _REMEMBERED_END_ERRORS = 3.0
 
@@ -125,11 +125,12 @@ class Calibrator:
         correction, held_out_deg = fit_correction(
             Moments.joined(parts), np.concatenate(true_deg), DENSE, np.ptp(range_deg)
         )
-        error_deg = float(np.hypot(np.abs(held_out_deg).mean(), _HIDDEN_REFERENCE_ERROR_DEG))
-        bound = Bound(0, 0, 0, _MEASURED_BENT * error_deg, _MEASURED_STEADY * error_deg)
-        bound = self._within(range_deg, bound)
-        end_bounds_deg = np.full(2, _MEASURED_END_BOUND_DEG + _MEASURED_ENDS * error_deg)
-        return self._outcome(Scale(fit, bound, correction), "measured", end_bounds_deg)
+        bounds_deg = _HELD_OUT_TO_BOUND * np.abs(held_out_deg).mean()
+        steady_deg, bent_deg = np.maximum(bounds_deg, _LEAST_MEASURED_BOUND_DEG).tolist()
+        scale = Scale(
+            fit, self._within(range_deg, Bound(0, 0, 0, bent_deg, steady_deg)), correction
+        )
+        return self._outcome(scale, "measured", _MEASURED_END_BOUNDS_DEG)
 
     def remembered(self, taught: Sequence[Taught]) -> Outcome:
         trial, first = self._trial(taught), self._first

@@ -5,21 +5,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeadapt.angle import gauge, watch
+from edgeadapt.angle import gauge, signs, watch
 from edgeadapt.angle.calibration import Calibrator, Outcome
-from edgeadapt.angle.channels import (
-    Channels,
-    ChannelSet,
-    bending_from_start,
-    channel_sets,
-    falling,
-    rescaled,
-)
+from edgeadapt.angle.channels import Channels, ChannelSet, channel_sets
 from edgeadapt.angle.curve import Curve
 from edgeadapt.angle.examples.stated import Pose
 from edgeadapt.angle.examples.taught import Taught
 from edgeadapt.angle.joints import Joint, joint_named
-from edgeadapt.angle.prompts import MIN_RANGE_DEG, calibration_steps
+from edgeadapt.angle.prompts import calibration_steps
 from edgeadapt.angle.references.prompted import measure_flexion
 from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ, read_angle_settings
 from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection
@@ -29,6 +22,7 @@ from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
 from edgeadapt.tracking.attempt import CAME_OFF
+from edgeadapt.tracking.cleaning import saturated
 from edgeadapt.tracking.estimator import Calibration, Evidence, Example, Refiner, Shown, Step
 from edgeadapt.tracking.samples import Rows, Signal
 
@@ -39,7 +33,6 @@ UNPROMPTED_BENDS = 6
 UNPROMPTED_MOVEMENT_SPANS = 0.25
 MAX_EXAMPLES = 6
 """Only the latest are read, so that a calibration's time does not grow over a study."""
-_UNLIKELY_FLIP = 1.16
 
 
 class AngleEstimator:
@@ -89,36 +82,40 @@ class AngleEstimator:
         with_truth = [each for each in examples if each.truth is not None][-MAX_EXAMPLES:]
         channels, scale, surveyed = self._survey(rows, widest=bool(with_truth))
         self._check_bends(channels, surveyed)
-        taught = [found for each in with_truth if (found := self._taught(each, channels, scale))]
+        taught, remarks = self._read_examples(with_truth, channels, scale, surveyed)
         flips, facts = self._flips(channels, scale, surveyed, request, taught)
-        scale, surveyed = scale * flips, rescaled(surveyed, flips)
-        surveyed = watch.without_drift(surveyed, self.signal.rate_hz, self._typical_span)
+        scale, surveyed = scale * flips, self._steadied(surveyed.scaled(flips))
+        taught = [
+            replace(each, survey=self._steadied(each.survey.scaled(flips))) for each in taught
+        ]
         curve = self._trace(surveyed)
-        if reason := curve.objection(surveyed, self.signal.rate_hz):
-            raise CalibrationRefused(reason)
-        taught = [replace(each, survey=rescaled(each.survey, flips)) for each in taught]
+        self._check_worn(
+            channels, surveyed, curve, has_reference=any(each.fresh for each in taught)
+        )
 
         calibrator = Calibrator(channels.method, surveyed, self.joint)
         if request.range_deg:
             outcome = calibrator.stated(np.array(request.range_deg, dtype=np.float64), taught)
         elif request.poses_deg:
-            held = [each for each in examples if each.label]
-            outcome = calibrator.posed([_pose(each, channels, scale, surveyed) for each in held])
+            held = [_pose(each, channels, scale, curve) for each in examples if each.label]
+            outcome = calibrator.posed(held)
         elif of_this_wearing := [each for each in taught if each.is_of(surveyed)]:
             outcome = calibrator.measured(of_this_wearing)
         elif taught:
             outcome = calibrator.remembered(taught)
         elif self.needs_examples:
-            raise CalibrationRefused(
+            needed = (
                 f"The model {self.model.name} has no examples of this wearer's {self.joint.name}. "
                 "Teach it with `edgeadapt calibrate --reference phone`, or with an IMU."
             )
+            raise CalibrationRefused(" ".join([*remarks, needed]))
         else:
             outcome = calibrator.inferred()
         summary = _summary(channels, surveyed, outcome) | facts
         summary["tuned_by_discrepancy"] = calibrator.tuned
         arrays = outcome.scale.as_arrays() | curve.as_arrays() | {"channel_scale": scale}
-        return Calibration(arrays, _verdict(summary, outcome), summary, version=gauge.VERSION)
+        verdict = _verdict(summary, [*remarks, *outcome.remarks])
+        return Calibration(arrays, verdict, summary, version=gauge.VERSION)
 
     def has_moved(self, earlier: Calibration, later: Calibration) -> bool:
         (was, was_scale, before), (now, scale, after) = map(self._stored, (earlier, later))
@@ -158,16 +155,35 @@ class AngleEstimator:
                 f"{surveyed.bends}. Bend and straighten the {self.joint.name} a few more times."
             )
 
-    def _taught(self, example: Example, channels: ChannelSet, scale: Rows) -> Taught | None:
-        readings, true_deg = _as_this_signal(example, channels.names, self.signal.rate_hz)
-        if np.isfinite(true_deg).sum() < MIN_DURATION_S * self.signal.rate_hz:
-            return None
-        own_scale, surveyed = channels.survey_own(readings)
-        true_deg = true_deg[: len(surveyed.readings)]
-        taught = Taught(rescaled(surveyed, scale / own_scale), true_deg, example.fresh)
-        return (
-            taught if len(taught.rows) > 1 and np.ptp(taught.range_deg) >= MIN_RANGE_DEG else None
-        )
+    def _check_worn(
+        self, channels: ChannelSet, surveyed: Survey, curve: Curve, *, has_reference: bool
+    ) -> None:
+        # Readings that match a reference are those of a bending joint, however they scatter.
+        if not has_reference and (reason := curve.objection(surveyed, self.signal.rate_hz)):
+            raise CalibrationRefused(reason)
+        is_clipped = saturated(surveyed.readings.T, self.signal.rate_hz, self._typical_span)
+        if clipped := np.array(channels.names)[is_clipped & curve.is_strong].tolist():
+            raise CalibrationRefused(
+                f"The readings of {' and '.join(clipped)} stop at a limit before the bends do. "
+                "Widen the board's input range, or loosen the pad."
+            )
+
+    def _read_examples(
+        self, examples: Sequence[Example], channels: ChannelSet, scale: Rows, surveyed: Survey
+    ) -> tuple[list[Taught], list[str]]:
+        """Those that can teach this wearing, and why the others cannot."""
+        taught, remarks = [], []
+        for example in examples:
+            try:
+                found = Taught.read(example, self.signal, channels, scale)
+                if not (found.survey.usable & surveyed.usable).any():
+                    raise CalibrationRefused("none of the channels that work now works in it")
+                taught.append(found)
+            except CalibrationRefused as why:
+                if example.fresh:
+                    raise CalibrationRefused(f"The reference cannot be used: {why}.") from None
+                remarks.append(f"An example is left out: {why}.")
+        return taught, list(dict.fromkeys(remarks))
 
     def _flips(
         self,
@@ -178,33 +194,24 @@ class AngleEstimator:
         taught: Sequence[Taught],
     ) -> tuple[Rows, Json]:
         """Which channels to turn over, and what is to be remembered of that for the sensor."""
-        remembered, signs = request.sensor_facts.get("signs", {}), np.sign(scale)
-        usual = signs * [remembered.get(*each) for each in zip(channels.names, signs, strict=True)]
-        method, rate_hz = channels.method, self.signal.rate_hz
+        known = request.sensor_facts.get("signs", {})
+        usual, flips = signs.usual_flips(channels.names, scale, known), None
         if taught:
-            falls = falling(taught[-1].survey, taught[-1].true_deg, self._typical_span)
-        elif request.prompted and (bending := bending_from_start(surveyed, rate_hz)) is not None:
-            falls = falling(surveyed, bending, self._typical_span)
-        elif self.needs_examples and (request.range_deg or request.poses_deg) and not remembered:
+            flips = signs.flips_by_example(taught[-1], self._typical_span)
+        elif request.prompted:
+            flips = signs.flips_by_start(channels.method, surveyed, usual, self.joint)
+        if flips is not None:
+            found = zip(channels.names, np.sign(scale * flips).astype(int).tolist(), strict=True)
+            return flips, {"sensor_facts": {"signs": known | dict(found)}}
+        if self.needs_examples and (request.range_deg or request.poses_deg) and not known:
             raise CalibrationRefused(
                 "Nothing shows which way the readings go on bending. Calibrate with the prompts, "
                 f"and start with the {self.joint.limb} still, and as straight as it goes."
             )
-        else:
-            return usual, {}
-        flips = np.where(falls, -1.0, 1.0)
-        if not taught and (flips != usual).any():
-            # A wearer who starts bent looks like a sensor that is wired the other way round.
-            new, old = (
-                method.novelty(method.fit(rescaled(surveyed, each))) for each in (flips, usual)
-            )
-            if new > _UNLIKELY_FLIP * old:
-                raise CalibrationRefused(
-                    f"The {self.joint.name} seems to have started bent. Calibrate again, and start "
-                    f"with the {self.joint.limb} as straight as it goes."
-                )
-        found = dict(zip(channels.names, (signs * flips).astype(int).tolist(), strict=True))
-        return flips, {"sensor_facts": {"signs": remembered | found}}
+        return usual, {}
+
+    def _steadied(self, surveyed: Survey) -> Survey:
+        return watch.without_drift(surveyed, self.signal.rate_hz, self._typical_span)
 
     def _trace(self, surveyed: Survey) -> Curve:
         return Curve.trace(surveyed, self.signal.rate_hz, self._typical_span)
@@ -241,25 +248,15 @@ def _joint_of(model: ModelFile, signal: Signal) -> Joint:
     return trained_on
 
 
-def _as_this_signal(example: Example, names: Sequence[str], rate_hz: float) -> tuple[Rows, Rows]:
-    """An example's readings and true angles, with these channels and at this rate."""
-    assert example.truth is not None
-    own = [name.casefold() for name in example.signal.channels]
-    padded = np.column_stack([example.rows, np.full(len(example.rows), np.nan), example.truth])
-    columns = [own.index(name.casefold()) if name.casefold() in own else -2 for name in names]
-    rows = np.arange(0, len(padded) - 0.5, example.signal.rate_hz / rate_hz).round().astype(int)
-    return padded[rows][:, columns], padded[rows, -1]
-
-
-def _pose(example: Example, channels: ChannelSet, scale: Rows, surveyed: Survey) -> Pose:
+def _pose(example: Example, channels: ChannelSet, scale: Rows, curve: Curve) -> Pose:
     method = channels.method
     rows = example.rows[:, channels.columns] * scale
     readings, faults = mend(rows, method.rate_hz, method.typical_span)
-    if faults.keys() - surveyed.faults.keys():
+    if curve.usable[list(faults)].any():
         raise CalibrationRefused(
             f"A channel failed during the pose at {example.label} degrees. Try again."
         )
-    if Curve.trace(surveyed, method.rate_hz, method.typical_span).slack_rows(readings).mean() > 0.5:
+    if curve.slack_rows(readings).mean() > 0.5:
         raise CalibrationRefused(CAME_OFF)
     return float(example.label), readings
 
@@ -279,10 +276,10 @@ def _summary(channels: ChannelSet, surveyed: Survey, outcome: Outcome) -> Json:
     }
 
 
-def _verdict(summary: Json, outcome: Outcome) -> str:
+def _verdict(summary: Json, remarks: Sequence[str]) -> str:
     sentences = [
         f"Calibrated on {summary['bends']} bends, from {summary['low_deg']:.0f} to "
         f"{summary['high_deg']:.0f} degrees of flexion ({summary['scale_source']})."
     ]
     sentences += [f"{name} is left out: {why}." for name, why in summary["left_out"].items()]
-    return " ".join([*sentences, *outcome.remarks])
+    return " ".join([*sentences, *remarks])

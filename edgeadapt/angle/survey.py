@@ -1,7 +1,8 @@
 """Whether readings can support a calibration: which channels work, and how much they moved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -58,6 +59,9 @@ class Survey:
     bends: int
     strokes: NDArray[np.intp]
     """The moving rows, with the ends of the first and last strokes."""
+
+    def scaled(self, factors: Rows) -> Self:
+        return replace(self, readings=self.readings * factors, smooth=self.smooth * factors)
 
     @property
     def broken(self) -> dict[int, str]:

@@ -5,11 +5,12 @@ import pytest
 
 from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
+from edgeadapt.evaluation.angle.derived import stiffened
 from edgeadapt.kinds import Request
 from edgeadapt.tracking.attempt import Guide
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
-from edgeadapt.training.angle.strokes import at_rows, stiffened
+from edgeadapt.training.angle.strokes import at_rows
 from tests.angle.wearings import Worn, held, of_kind
 
 PAD = Signal(TWO_CHANNELS, 50)

@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import CalibrationRefused
+from edgeadapt.evaluation.angle.derived import held_still
 from edgeadapt.kinds import Request
 from edgeadapt.tracking.attempt import Guide
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
-from edgeadapt.training.angle.strokes import held_still
 from tests.angle.wearings import Worn, held
 
 PAD = Signal(TWO_CHANNELS, 50)

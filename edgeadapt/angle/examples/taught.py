@@ -2,21 +2,31 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeadapt.angle.channels import ChannelSet
 from edgeadapt.angle.movement import extremes
-from edgeadapt.angle.survey import Survey
-from edgeadapt.tracking.samples import Rows
+from edgeadapt.angle.prompts import MIN_RANGE_DEG
+from edgeadapt.angle.survey import MIN_DURATION_S, Survey
+from edgeadapt.errors import CalibrationRefused
+from edgeadapt.tracking.estimator import Example
+from edgeadapt.tracking.samples import Rows, Signal
 
+_LEAD_IN_S = 10.0
+"""Readings from before the true angles still fill the fit's moving averages."""
+_LEAST_ROWS = 10
+_LEAST_CORRELATION = 0.5
 _SWAY_DEG = 2.5
 _CURVE_SMOOTHING = 1 / 8
 _LEADING_POWER = 3
 _MAX_CURVE_ROWS = 600
 _COMPARED_ROWS = 200
 _SAME_WEARING_SCATTERS = 1.6
-_SAME_FLOOR_SHARE = 0.08
+_SAME_FLOOR_SHARE = 0.15
+_OUTGROWN = 1.5
 
 
 @dataclass(frozen=True)
@@ -27,6 +37,28 @@ class Taught:
     true_deg: Rows
     """NaN where it is not known."""
     fresh: bool
+
+    @classmethod
+    def read(cls, example: Example, signal: Signal, channels: ChannelSet, scale: Rows) -> Self:
+        """Raises `CalibrationRefused` if it has nothing to teach about these channels."""
+        readings, true_deg = _as_signal(example, signal)
+        known = np.flatnonzero(np.isfinite(true_deg))
+        if len(known) < MIN_DURATION_S * signal.rate_hz:
+            raise CalibrationRefused("it has under a second of true angles")
+        used = slice(max(0, known[0] - round(_LEAD_IN_S * signal.rate_hz)), known[-1] + 1)
+        own_scale, surveyed = channels.survey(readings[used])
+        if not surveyed.usable.any():
+            raise CalibrationRefused(f"none of {', '.join(channels.names)} works in it")
+        true_deg = true_deg[used][: len(surveyed.readings)]
+        taught = cls(surveyed.scaled(scale / own_scale), true_deg, example.fresh)
+        if len(taught.rows) < _LEAST_ROWS or np.ptp(taught.range_deg) < MIN_RANGE_DEG:
+            raise CalibrationRefused(f"its angles span under {MIN_RANGE_DEG:g} degrees")
+        columns = surveyed.smooth[taught.rows][:, surveyed.usable]
+        columns, angles_deg = columns - columns.mean(axis=0), true_deg[taught.rows]
+        explained_deg = columns @ np.linalg.lstsq(columns, angles_deg)[0]
+        if explained_deg.std() < _LEAST_CORRELATION * angles_deg.std():
+            raise CalibrationRefused("its angles do not match its readings")
+        return taught
 
     @cached_property
     def rows(self) -> NDArray[np.intp]:
@@ -76,19 +108,38 @@ class Taught:
         return (weights * (1 + apart_deg * leverages[:, None])) @ readings
 
     def is_of(self, surveyed: Survey) -> bool:
-        """Whether a wearing's readings start from this example's floor, and keep to its curve."""
+        """Whether a wearing's readings start from this example's floor, and keep to its curve.
+
+        Bends that go far beyond it are not measured by it, even if they are of the same wearing.
+        """
         if self.fresh:
             return True
-        both = self.survey.usable & surveyed.usable
+        both = surveyed.usable
+        if not self.survey.usable[both].all():
+            return False
         old, new = (each.smooth[each.strokes][:, both] for each in (self.survey, surveyed))
         (floor, ceiling), (new_floor, new_ceiling) = extremes(old), extremes(new)
-        apart = _SAME_FLOOR_SHARE * np.linalg.norm(ceiling - floor)
-        if np.linalg.norm(new_floor - floor) > apart:
+        span, new_span = np.linalg.norm([ceiling - floor, new_ceiling - new_floor], axis=1)
+        apart = _SAME_FLOOR_SHARE * span
+        if np.linalg.norm(new_floor - floor) > apart or new_span > _OUTGROWN * span:
             return False
         if both.sum() == 1:  # One channel keeps to any curve.
-            return bool(np.abs(new_ceiling - ceiling).max() < apart / 4)
+            return bool(np.abs([new_floor - floor, new_ceiling - ceiling]).max() < apart / 5)
         scatter = _distance(*np.array_split(old, 2))
         return _distance(old, new) < _SAME_WEARING_SCATTERS * scatter
+
+
+def _as_signal(example: Example, signal: Signal) -> tuple[Rows, Rows]:
+    """An example's readings and true angles, with another signal's channels and rate."""
+    assert example.truth is not None
+    own = [name.casefold() for name in example.signal.channels]
+    columns = [
+        own.index(name) if name in own else -1 for name in map(str.casefold, signal.channels)
+    ]
+    step = example.signal.rate_hz / signal.rate_hz
+    rows = np.arange(0, len(example.rows) - 0.5, step).round().astype(np.intp)
+    padded = np.pad(example.rows[rows], ((0, 0), (0, 1)), constant_values=np.nan)
+    return padded[:, columns], example.truth[rows]
 
 
 def places(readings: Rows) -> Rows:

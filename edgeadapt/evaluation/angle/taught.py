@@ -9,11 +9,15 @@ from functools import partial
 
 import numpy as np
 
+from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.evaluation.angle.derived import stiff_elbows, stiffened
 from edgeadapt.evaluation.angle.folds import Bench, Protocol, sports_wearer_folds
 from edgeadapt.evaluation.angle.scoring import Score, estimate_as_served, score_recording
 from edgeadapt.formats.model_file import ModelFile, read_model
-from edgeadapt.tracking.estimator import Example
+from edgeadapt.kinds import Request
+from edgeadapt.offline import align
+from edgeadapt.tracking.estimator import Estimates, Example
+from edgeadapt.tracking.samples import Rows
 from edgeadapt.training.angle.public_set import SIX_CHANNELS, read_collection, read_knee
 from edgeadapt.training.angle.recordings import Recording
 
@@ -122,6 +126,36 @@ def knee_measured(bench: Bench) -> Iterator[Score]:
         yield _measure(model, each, rng, _knee_rows(each))
 
 
+def knee_by_imu(bench: Bench) -> Iterator[Score]:
+    """The curls, in which the thigh is still, with the sleeve's own IMU on the shin."""
+    model = read_model("stretch")
+    for each in read_knee(bench.data).values():
+        if "curl" in each.name:
+            rows = _knee_rows(each)
+            with np.load(bench.data / "knee" / f"{each.name}.npz") as recorded:
+                motion = np.hstack([recorded["acc"], recorded["gyro"]])[:rows]
+            yield score_recording(
+                model, each, calibration_rows=rows, estimate=partial(_estimate_by_imu, motion)
+            )
+
+
+def _estimate_by_imu(
+    motion: Rows, estimator: AngleEstimator, recording: Recording, rows: slice, request: Request
+) -> Estimates:
+    readings, rate_hz = recording.rows[rows], recording.signal.rate_hz
+    aligned = align(
+        readings,
+        motion,
+        rate_hz=rate_hz,
+        reference_rate_hz=rate_hz,
+        units="m/s^2,rad/s",
+        start_deg=round(recording.flexion_deg[0]),
+        joint=recording.signal.joint,
+    )
+    example = Example("", readings, recording.signal, aligned.flexion_deg, fresh=True)
+    return estimate_as_served(estimator, recording, rows, request, examples=[example])
+
+
 def knee_remembered(bench: Bench) -> Iterator[Score]:
     rng, model, knees = (
         np.random.default_rng(bench.seed),
@@ -144,5 +178,6 @@ PROTOCOLS = {
     "remembered-recovered": Protocol(partial(remembered, taught_as=stiff_elbows)),
     "remembered-sports": Protocol(remembered_sports),
     "knee-measured": Protocol(knee_measured),
+    "knee-imu": Protocol(knee_by_imu),
     "knee-remembered": Protocol(knee_remembered),
 }
