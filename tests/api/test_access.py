@@ -3,6 +3,8 @@ import pytest
 from websockets.exceptions import InvalidStatus
 from websockets.sync.client import connect
 
+from edgeadapt.daemon.http_settings import HttpSettings
+from edgeadapt.errors import EdgeAdaptError
 from tests.support.daemon import serving
 
 TOKEN = "0123456789abcdef0123"
@@ -69,3 +71,17 @@ def test_a_token_is_needed_everywhere_and_never_logged(tmp_path):
         assert "HttpOnly" in cookie
         assert http.get("/v1/angle", headers={"Cookie": cookie.split(";")[0]}).is_success
     assert TOKEN not in daemon.log
+
+
+def test_a_token_file_is_read_as_editors_save_it_or_refused_with_the_cause(tmp_path):
+    path = tmp_path / "token"
+    http = HttpSettings(token_file=path)
+    with pytest.raises(EdgeAdaptError, match="Cannot read"):
+        http.read_token()
+    path.write_text(f" {TOKEN}\r\n\r\n", "utf-8-sig")
+    assert http.read_token() == TOKEN
+    with pytest.raises(EdgeAdaptError, match=r"same as http\.token"):
+        HttpSettings(token=TOKEN, read_only_token_file=path).read_token("read_only_token")
+    path.write_text(TOKEN, "utf-16")
+    with pytest.raises(EdgeAdaptError, match="Save the token as UTF-8"):
+        http.read_token()

@@ -43,7 +43,9 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         fill_in(page, "Save", Zone_to="80", **plan)
         expect(page.get_by_role("dialog").get_by_role("alert")).to_have_text(re.compile("^[^_]+$"))
         fill_in(page, "Save", Zone_to="155")
-        expect(card_of(page, "pad")).to_contain_text("between 90° and 155°, and hold for 0.2 seconds")
+        expect(card_of(page, "pad")).to_contain_text(
+            "between 90° and 155°, and hold for 0.2 seconds"
+        )
 
         phone = Phone(page, flexion_at=None)
         wearer.holds_phone, wearer.routine = True, []
@@ -51,7 +53,7 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         page.goto(address)
         see_step(page, "Put the sensor on your left elbow", "It is on")
         assert "token" not in page.url
-        press(page, "It is on")
+        page.get_by_role("button").dblclick(delay=50)
         see_step(page, "Measure with this phone", "Measure")
         stage.prompted_speed = 0.5
         press(page, "Measure")
@@ -125,3 +127,14 @@ def test_a_plan_is_set_and_its_wearer_measures_exercises_and_is_checked(page, tm
         wait_for(is_saved, every_s=0.5)
         expect(toast).to_have_text(re.compile(r"goniometer read 62°, and the sensor [4-7]\d°"))
         assert stage.client.angle()["calibration"] == before
+
+
+def test_a_wearer_with_two_sensors_is_asked_which(page, tmp_path):
+    pads = [PAD | {"name": f"pad {side}", "side": side} for side in ("left", "right")]
+    with staged(tmp_path, *pads, token=TOKEN, https=HTTPS) as stage:
+        page.goto(stage.client.request("POST", "/v1/pairings", body={"wearer": "P07"})["url"])
+        page.get_by_role("link", name="Right elbow").click()
+        see_step(page, "Put the sensor on your right elbow", "It is on")
+        press(page, "It is on")
+        press(page, "Measure")
+        expect(page.get_by_text("This device reports no movement")).to_be_visible()

@@ -18,7 +18,7 @@ function showConnection(isLive, refusal) {
   setText(offline, refusal ?? `${whyUnreachable()} This page reconnects by itself.`);
 }
 
-/** The addresses are #live, #history, #history?wearer=NAME&start=DATE&end=DATE and #history?wearing=ID. */
+/** The addresses are #live, #history?wearer=NAME&start=DATE&end=DATE and #history?wearing=ID. */
 function route() {
   const [view, query] = location.hash.split("?");
   const isPast = view === "#history";

@@ -9,7 +9,7 @@ const DIAL_RADIUS = 196;
 const DIAL_END_DEG = 150;
 const UPPER_SLEEVE = "M0-26L-44-31Q-49-31-49-26V28Q-49 33-44 33L0 27Z";
 const LOWER_SLEEVE = "M0-27L44-31Q49-31 49-26V21Q49 26 44 26L0 27A27 27 0 0 1 0-27Z";
-/** By the joint's `limb`. `support` is a wall or a chair; `front` is the sign of y where a phone lies. */
+/** By `limb`. `support` is a wall or a chair; `front` is the sign of y where a phone lies. */
 const SHAPES = {
   arm: {
     upper: `M0-24C-20-24-34-24-48-28C-70-38-96-43-120-41C-150-38-186-45-214-44V36

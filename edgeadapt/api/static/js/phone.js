@@ -21,7 +21,7 @@ export async function senseMotion() {
   motion.stop();
   throw new Error(
     permission === "denied"
-      ? "This page may not use the phone's movement. Close the browser, open it again and choose Allow."
+      ? "Motion was not allowed. Close the browser, open this page again and choose Allow."
       : "This device reports no movement. Use a phone, and allow motion sensors for this site.",
   );
 }

@@ -11,6 +11,7 @@ import { capitalised, count, jointName, targetWords, withoutCommands } from "./w
 
 const POLL_MS = 1000;
 const EXERCISE_POLL_MS = 250;
+const DOUBLE_TAP_MS = 500;
 const MEASURED = ["measured", "stated", "posed"];
 const ROUTE = "v1/wear/calibrations";
 
@@ -52,16 +53,26 @@ function render() {
   const { title, text, action, other } = screen;
   redraw(main, [title, text, action?.[0], other?.[0]], () => {
     if (!isPrompting) say([title, text].filter(Boolean).join(". "));
-    const tap = (label, act, style) => button(label, () => (allowSound(), act()), style);
     return [
       h("h1", { dir: "auto" }, title),
       text && h("p", {}, text),
       h("div", { class: "picture" }, screen.picture?.()),
-      action && tap(...action, "primary"),
-      other && tap(...other, "quiet"),
+      action && steadyButton(...action, "primary"),
+      other && steadyButton(...other, "quiet"),
     ];
   });
   if (screen.isExercise) exercise.show(status, place);
+}
+
+/** Each step's button is where the last one was, so it waits for a double tap to be over. */
+function steadyButton(label, act, style) {
+  const onTap = () => {
+    allowSound();
+    act();
+  };
+  const element = Object.assign(button(label, onTap, style), { disabled: true });
+  setTimeout(() => (element.disabled = false), DOUBLE_TAP_MS);
+  return element;
 }
 
 function currentScreen() {
@@ -110,7 +121,9 @@ const SCREENS = {
   }),
   measure: () => ({
     title: "Measure with this phone",
-    text: `You will lay it on your ${status.joint.upper_segment}, then on your ${status.joint.lower_segment}, and bend. Turn the sound up: it will tell you when.`,
+    text:
+      `You will lay it on your ${status.joint.upper_segment}, then on your ` +
+      `${status.joint.lower_segment}, and bend. Turn the sound up: it will tell you when.`,
     picture: () => cuePicture(status.joint, { cue: "reference_upper" }, true),
     action: ["Measure", measure],
   }),
@@ -134,7 +147,7 @@ const SCREENS = {
   }),
   done: () => ({
     title: "Well done",
-    text: `${place.summary} You can take the sensor off.`,
+    text: `${setsToday() || `You did ${count(place.bends, "bend")}.`} You can take the sensor off.`,
     picture: () => outcomeSign(true),
     action: ["Start again", startAgain],
   }),
@@ -198,8 +211,7 @@ function beginExercise() {
 
 function finish() {
   beep("good");
-  const bends = count(status.repetitions - place.repetitions, "bend");
-  goTo("done", { summary: setsToday() || `You did ${bends}.` });
+  goTo("done", { bends: status.repetitions - place.repetitions });
 }
 
 /** A wearer with two sensors is asked again which one. */
@@ -243,7 +255,10 @@ const stream = new Stream(
   "v1/wear/stream",
   { sensor: sensorName },
   (message) => (message.type === "angle" ? angles.add(message) : pollNow()),
-  () => (angles.clear(), pollNow()),
+  () => {
+    angles.clear();
+    pollNow();
+  },
 );
 const pollNow = poll(refresh, () => (status?.exercise?.in_target ? EXERCISE_POLL_MS : POLL_MS));
 animate(stream, (now) => exercise?.element.isConnected && exercise.draw(now));

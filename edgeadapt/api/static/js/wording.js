@@ -67,7 +67,7 @@ export function duration(seconds) {
   return minutes < 60 ? `${minutes} min` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-/** The one zone of the page's times, reports and exports: the browser's, until another is chosen. */
+/** For the page's times, reports and exports alike: the browser's, until another is chosen. */
 export function timeZone() {
   return sessionStorage.getItem(ZONE_KEY) ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
 }

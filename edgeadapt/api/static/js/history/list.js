@@ -68,7 +68,7 @@ export function createWearingList(query) {
   return { element, destroy: () => (lastList.scrollY = scrollY) };
 }
 
-/** Its element says why a load failed. One that got no answer is tried again while it is on show. */
+/** Its element says why a load failed. One with no answer is tried again while on show. */
 export function createLoader() {
   const element = h("div", { role: "alert", class: "load-problem" });
   let timer;
@@ -126,7 +126,7 @@ export function reportLinks(scope) {
   ];
 }
 
-/** In a new tab, not as a `download`, so that a refusal shows its reason. The daemon names files. */
+/** In a new tab, not as a `download`, so that a refusal shows its reason. */
 export function outLink(label, path, parameters, style = "") {
   const href = address(path, { ...parameters, timezone: timeZone() });
   return h("a", { class: `button ${style}`, href, target: "_blank" }, label);

@@ -1,4 +1,4 @@
-// Calibrating from the dashboard: asking how, or what to teach, and then following it to its verdict.
+// Calibrating from the dashboard: asking how, or what to teach, and following it to its verdict.
 
 import { send } from "../api.js";
 import { choices, field, hint, numberField, openDialog, openForm, reporting } from "../dialogs.js";

@@ -206,7 +206,8 @@ export class SensorCard {
       });
       if (!restored) return "Undone. No calibration is in force now.";
       const about = SCALE_SOURCES[restored.summary.scale_source] ?? restored.classes.join(", ");
-      return `Undone. The calibration of ${clockTime(restored.time, "medium")} is in force: ${about}.`;
+      const time = clockTime(restored.time, "medium");
+      return `Undone. The calibration of ${time} is in force: ${about}.`;
     });
     await sleep(UNDO_PAUSE_MS);
     this.#isUndoing = false;
