@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 from collections.abc import Sequence
 from pathlib import Path
@@ -10,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Literal
 import typer
 
 from edgeadapt.cli import options
-from edgeadapt.cli.process import limit_compute_threads
 from edgeadapt.errors import EdgeAdaptError
 
 if TYPE_CHECKING:
@@ -179,8 +179,8 @@ def align(
 
 
 def _start_quickly() -> None:
-    """A short run spends a tenth of its time collecting garbage, among imports that leave none."""
-    limit_compute_threads()
+    """More threads do not help at these sizes, and collecting garbage among imports finds none."""
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
 

@@ -106,7 +106,8 @@ class RowReader:
             is_regular = (
                 separator != " "
                 and set(map(str.count, lines, repeat(separator))) == {self._layout.width - 1}
-                and not any(mark in "".join(lines) for mark in '"#')
+                and '"' not in (text := "".join(lines))
+                and "#" not in text
                 and (0 in self._columns or max(lines) < ":")  # A row of totals starts with a word.
             )
             values = self._maybe_plain(lines, separator, self._columns) if is_regular else None
@@ -124,7 +125,7 @@ class RowReader:
     ) -> NDArray[np.float64] | None:
         """NumPy reads bare numbers as `parse_number` would, and many times faster."""
         text, mark = "".join(lines), self._shown_mark or self._usual_mark
-        if ("." in text and mark != ".") or not all(map(str.strip, lines)):
+        if ("." in text and mark != ".") or (len(columns) == 1 and not all(map(str.strip, lines))):
             return None
         if mark == "," and separator != ",":
             lines = [line.replace(",", ".") for line in lines]

@@ -18,20 +18,21 @@ _LARGEST = 1e6
 def number_lines(columns: Sequence[NDArray[np.float64]], decimals: Sequence[int]) -> str:
     """CSV rows, with an empty cell for NaN. NumPy lays out the digits far faster than `%f`."""
     characters = []  # One array for each position in a row. Zero stands for no character.
+    ones = np.ones(len(columns[0]), np.uint8)
     for column, places in zip(columns, decimals, strict=True):
         is_known = np.abs(column) < _LARGEST
-        scaled = np.rint(np.where(is_known, column, 0) * 10**places).astype(np.int32)
-        rest, digits = np.abs(scaled), []
+        scaled = np.rint(np.where(is_known, column, 0) * 10**places)
+        rest, digits = np.abs(scaled).astype(np.uint32), []
         for place in range(max(places + 1, len(str(rest.max())))):
             higher = rest // 10
-            digits.append(
-                (rest - 10 * higher + ord("0")) * (is_known if place <= places else rest > 0)
-            )
-            digits += [is_known * ord(".")] * (place + 1 == places)
+            digit = (rest - 10 * higher).astype(np.uint8) + ord("0")
+            digits.append(digit * (is_known if place <= places else rest > 0))
+            if place + 1 == places:
+                digits.append(is_known * ones * ord("."))
             rest = higher
-        characters += [(scaled < 0) * ord("-"), *digits[::-1], np.full(len(column), ord(","))]
-    characters[-1] = np.full(len(columns[0]), ord("\n"))
-    return np.array(characters, np.uint8).T.tobytes().replace(b"\0", b"").decode()
+        characters += [(scaled < 0) * ones * ord("-"), *digits[::-1], ones * ord(",")]
+    characters[-1] = ones * ord("\n")
+    return np.stack(characters, axis=1).tobytes().translate(None, b"\0").decode()
 
 
 def copy_with_column(
