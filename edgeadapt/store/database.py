@@ -2,6 +2,7 @@
 
 import fcntl
 import itertools
+import logging
 import os
 import sqlite3
 import zlib
@@ -206,6 +207,7 @@ def explaining_faults(path: Path) -> Iterator[None]:
         if isinstance(error, OSError) and error.filename not in (str(path), str(path.parent)):
             raise
         if is_bug(error):
+            logging.getLogger(__name__).exception("An SQL statement failed")
             remedy = BUG
         elif is_damage(error):
             remedy = "It is damaged: stop the daemon and move the file away, to start a new one."

@@ -1,13 +1,11 @@
 """The daemon's side of the store: queues records without blocking, and commits them on a thread."""
 
-import logging
-import math
 import threading
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from datetime import date
 from pathlib import Path
 from typing import Literal, TypeVar
@@ -22,9 +20,10 @@ from edgeadapt.store.batch import Batch, Bulk
 from edgeadapt.store.capacity import Capacity
 from edgeadapt.store.clock import ClockReading, Timeline, read_clock
 from edgeadapt.store.database import Database, reading, scalar
-from edgeadapt.store.ownership import find_unassigned, known_wearers
+from edgeadapt.store.ownership import known_wearers
 from edgeadapt.store.selection import LARGEST_ID, Selection, midnight
 from edgeadapt.store.settings import StoreSettings
+from edgeadapt.store.status import StatusKeeper, StoreStatus
 from edgeadapt.store.tables.calibrations import latest_sensor_facts, read_calibration
 from edgeadapt.store.tables.examples import (
     Teaching,
@@ -36,7 +35,6 @@ from edgeadapt.store.tables.examples import (
 from edgeadapt.store.tables.plans import Plan, current_plan
 from edgeadapt.store.tables.rollups import sum_hours
 from edgeadapt.store.tables.values import (
-    END_S,
     add_to_counter,
     encode_signal,
     insert,
@@ -57,37 +55,16 @@ from edgeadapt.tracking.records import (
 )
 from edgeadapt.tracking.samples import Signal
 
-logger = logging.getLogger(__name__)
 Result = TypeVar("Result")
 
 COMMIT_INTERVAL_S = 3.0
 """Leaves 2 s for a slow card, within the promise that a crash loses at most 5 s."""
 MAX_QUEUED = 50_000
 _WAIT_S = 20.0
-_REPEAT_WARNING_S = 600.0
 _RESERVED_IDS = 10
 """Stored as taken, so that an id given out just before a crash is not given out again."""
 _FASTEST_RATE_HZ = 100_000
 _WEARINGS_SUMMED_A_COMMIT = 20
-_UNASSIGNED_SHOWN = 5
-_UNASSIGNED_SHOWN_S = 7 * 86_400
-
-
-@dataclass(frozen=True, slots=True)
-class StoreStatus:
-    recording: bool = False
-    raw_recording: bool = False
-    """Whether every sensor's samples are stored."""
-    detail: str = ""
-    """Empty if all is well; otherwise the cause and the remedy."""
-    size_mb: float = 0.0
-    raw_cap_mb: float = 0.0
-    raw_days_left: float | None = None
-    unrecorded_samples: int = 0
-    """Since the start: those that came while the disk failed, or the cap was reached."""
-    backup: str = ""
-    unassigned: list[Json] = field(default_factory=list)
-    """The last week's latest wearings that have no wearer, but a likely one."""
 
 
 class Recorder:
@@ -98,24 +75,22 @@ class Recorder:
         read_clock: Callable[[], ClockReading] = read_clock,
     ) -> None:
         self.state_dir = state_dir
-        self.status = StoreStatus()
-        self.settings = settings
+        self._settings = settings
         self.edit_count = 0
         """Tells whoever keeps a copy of stored facts when to read them again."""
         self._capacity: Capacity | None = None
         self._backups = settings.backup_dir and DailyBackups(
             state_dir, settings.backup_dir, settings.backups_kept
         )
-        self._bug = ""
         self._numbering = threading.Lock()
         self._writer = Writer(state_dir, read_clock)
+        self._status = StatusKeeper(self._writer)
         self._writing = threading.RLock()
         self._queue: deque[Record] = deque()
         self._backlog = Backlog()
         self._sources: dict[str, tuple[str, bool]] = {}
         self._last_ids: dict[str, int] = {}
         self._unrecorded = self._overflowed = 0
-        self._warned_s = -math.inf
         self._wake, self._stopping = threading.Event(), threading.Event()
         try:
             self._commit()
@@ -132,6 +107,10 @@ class Recorder:
     def alive(self) -> bool:
         return self._thread.is_alive()
 
+    @property
+    def status(self) -> StoreStatus:
+        return self._status.latest
+
     def attach(
         self, sensor: str, signal: Signal, simulated: bool, origin: str = ""
     ) -> tuple[int, OpenWearing | None]:
@@ -144,7 +123,7 @@ class Recorder:
             # Format 1 wrote false for an unstated ring, and its sources must still match.
             identity = replace(signal, ring=bool(signal.ring))
             self._sources[sensor] = (encode_signal(identity), simulated)
-            with suppress(*STORE_FAULTS), self._writer.transaction() as db:
+            with self._despite_faults(), self._writer.transaction() as db:
                 self._counters = read_counters(db)
                 source_id = self._source_ids(db)[sensor]
                 wearing = resume_wearing(db, sensor, source_id, origin, self._writer.boot_s)
@@ -153,7 +132,7 @@ class Recorder:
 
     def end_unattached_wearings(self) -> None:
         """Those of sensors that have left the config. Call it once all the others are attached."""
-        with self._turn(), suppress(*STORE_FAULTS), self._writer.transaction() as db:
+        with self._turn(), self._despite_faults(), self._writer.transaction() as db:
             close_all_but(db, self._sources)
 
     def record(self, record: Record) -> None:
@@ -204,14 +183,14 @@ class Recorder:
         return self._read(lambda db: current_plan(db, wearer), None)
 
     def holds_today(self, wearer: str, sensor: str) -> int:
+        today = Selection(sensor, wearer, start=midnight(date.today(), None))
+
         def count(db: Database) -> int:
-            timeline, today = (
-                Timeline(db),
-                Selection(sensor, wearer, start=midnight(date.today(), None)),
-            )
-            wearings = find_wearings(db, timeline, today)
+            timeline = Timeline(db)
             return sum(
-                count_holds(db, w, part)[0] for w in wearings for part in w.parts(timeline, today)
+                count_holds(db, wearing, part)[0]
+                for wearing in find_wearings(db, timeline, today)
+                for part in wearing.parts(timeline, today)
             )
 
         return self._read(count, 0)
@@ -241,7 +220,7 @@ class Recorder:
             path = self._writer.path
             with database.explaining_faults(path), database.connected_to_write(path) as db:
                 yield db
-                self._find_unassigned(db)
+                self._status.look_for_unassigned(db)
             self.edit_count += 1
 
     def close(self) -> None:
@@ -271,12 +250,9 @@ class Recorder:
         return by_wearer(each for each in teachings if each.side in sides)
 
     def _taught_in(self, calibration_id: int) -> Sequence[Example]:
-        waiting = self._backlog.calibration(calibration_id)
-        return (
-            waiting.taught
-            if waiting
-            else self._read(lambda db: read_examples(db, calibration_id), ())
-        )
+        if waiting := self._backlog.calibration(calibration_id):
+            return waiting.taught
+        return self._read(lambda db: read_examples(db, calibration_id), ())
 
     def _run(self) -> None:
         while not self._stopping.is_set():
@@ -299,6 +275,13 @@ class Recorder:
         finally:
             self._writing.release()
 
+    @contextmanager
+    def _despite_faults(self) -> Iterator[None]:
+        try:
+            yield
+        except STORE_FAULTS as error:
+            self._status.note_if_bug(error)
+
     def _commit(self, *, final: bool = False) -> None:
         fresh = [self._queue.popleft() for _ in range(len(self._queue))]
         records = [*self._backlog.records, *fresh]
@@ -311,14 +294,15 @@ class Recorder:
                 fault = error
         self._backlog = Backlog.of(records if fault else ())
         self._unrecorded += _sample_count(each for each in fresh if each.sensor not in raw_sensors)
-        self._report(fault, self._sources.keys() - raw_sensors)
+        backup = self._backups.status if self._backups else ""
+        self._status.change(unrecorded_samples=self._unrecorded + self._overflowed, backup=backup)
+        self._status.note_commit(fault, capped=self._sources.keys() - raw_sensors)
 
     def _write(self, records: Sequence[Record], final: bool) -> set[str]:
         """Returns the sensors whose raw samples were stored."""
         with self._writer.transaction() as db:
-            capacity = self._capacity = self._capacity or Capacity(
-                db, self.state_dir, self.settings
-            )
+            capacity = self._capacity or Capacity(db, self.state_dir, self._settings)
+            self._capacity = capacity
             raw_sensors = capacity.make_room(db, self._sources)
             batch = Batch(db, self._writer.boot_s, self._source_ids(db), raw_sensors)
             batch.write(records)
@@ -330,24 +314,16 @@ class Recorder:
             if not self.status.recording:
                 # Only a real write shows that the disk has recovered.
                 add_to_counter(db, "openings", 1)
-            if not self.status.recording or any(
-                isinstance(each, WearingOpened | WearingClosed) for each in records
-            ):
-                self._find_unassigned(db)
-            cap_mb, days = (
-                round(capacity.cap_bytes / BYTES_PER_MB, 2),
-                capacity.days_left(db, self._sources),
+            has_changes = any(isinstance(each, WearingOpened | WearingClosed) for each in records)
+            if has_changes or not self.status.recording:
+                self._status.look_for_unassigned(db)
+            cap_mb = round(capacity.cap_bytes / BYTES_PER_MB, 2)
+            self._status.change(
+                raw_cap_mb=cap_mb, raw_days_left=capacity.days_left(db, self._sources)
             )
-            self.status = replace(self.status, raw_cap_mb=cap_mb, raw_days_left=days)
         for error in batch.bugs:
-            self._note_bug(error)
+            self._status.note_if_bug(error)
         return raw_sensors
-
-    def _find_unassigned(self, db: Database) -> None:
-        timeline = Timeline(db)
-        since = timeline.unix(read_counters(db).get(END_S, 0)) - _UNASSIGNED_SHOWN_S
-        found = find_unassigned(timeline, find_wearings(db, timeline, Selection(start=since)))
-        self.status = replace(self.status, unassigned=list(map(asdict, found[-_UNASSIGNED_SHOWN:])))
 
     def _source_ids(self, db: Database) -> dict[str, int]:
         find = "SELECT id FROM sources WHERE (sensor, signal, simulated) = (?, ?, ?)"
@@ -367,43 +343,6 @@ class Recorder:
         if self._counters is None:
             return int(time.time()) * most_a_second  # Past any that the unread store may hold.
         return self._counters.get(name, 0)
-
-    def _note_bug(self, error: Exception) -> None:
-        if (bug := f"A record could not be stored: {error}. {database.BUG}") != self._bug:
-            logger.error(bug, exc_info=error)
-        self._bug = bug
-
-    def _report(self, fault: Exception | None, capped: Collection[str]) -> None:
-        detail = self._bug
-        if fault and database.is_bug(fault):
-            self._note_bug(fault)
-            detail = f"Recording has stopped: {fault}. {database.BUG}"
-        elif fault:
-            detail = (
-                f"Recording has stopped: {database.describe(fault)}. It resumes by itself once "
-                f"{self.state_dir} is writable and its disk has room."
-            )
-        elif capped:
-            detail = (
-                f"Raw samples of {', '.join(sorted(capped))} have reached their share of the cap "
-                f"of {self.status.raw_cap_mb:g} MB and are no longer recorded; estimates still "
-                "are. Raise store.raw_cap_mb, or set store.at_cap to drop_oldest."
-            )
-        elif self._writer.set_aside:
-            detail = f"The store was damaged, and is kept as {self._writer.set_aside}."
-        stopped = bool(fault or capped) and detail != self.status.detail
-        if stopped and time.monotonic() - self._warned_s > _REPEAT_WARNING_S:
-            self._warned_s = time.monotonic()
-            logger.warning(detail)
-        self.status = replace(
-            self.status,
-            recording=not fault,
-            raw_recording=not (fault or capped),
-            detail=detail,
-            size_mb=round(database.size_mb(self._writer.path), 2),
-            unrecorded_samples=self._unrecorded + self._overflowed,
-            backup=self._backups.status if self._backups else "",
-        )
 
 
 def _sample_count(records: Iterable[Record]) -> int:

@@ -174,20 +174,25 @@ ALTER TABLE calibrations ADD COLUMN given_deg TEXT;
 ALTER TABLE examples ADD COLUMN truth BLOB;
 """
 
-# Reports read a repetition's figures from the index alone.
+# Reports read a repetition's figures from the index alone. Its calibration is looked up among
+# the estimates, which is slow on an SD card, only if its wearing has several.
 _SUMMARIES = """
 ALTER TABLE events ADD COLUMN calibration_id INTEGER;
 ALTER TABLE events ADD COLUMN peak_deg REAL;
 ALTER TABLE events ADD COLUMN start_deg REAL;
 ALTER TABLE events ADD COLUMN duration_s REAL;
-UPDATE events SET (peak_deg, start_deg, duration_s) = (SELECT json_extract(details, '$.peak_deg'),
-        json_extract(details, '$.start_deg'), json_extract(details, '$.duration_s'))
-    WHERE kind = 'repetition' AND json_valid(details);
-UPDATE events SET calibration_id = (SELECT calibration_id FROM angles
-        WHERE source_id = (SELECT source_id FROM wearings WHERE id = events.wearing_id)
-            AND start_s <= events.time_s ORDER BY start_s DESC LIMIT 1)
-    WHERE kind = 'repetition';
 DROP INDEX events_by_wearing;
+UPDATE events SET
+    peak_deg = json_extract(details, '$.peak_deg'),
+    start_deg = json_extract(details, '$.start_deg'),
+    duration_s = json_extract(details, '$.duration_s'),
+    calibration_id = coalesce(
+        (SELECT iif(count(*) = 1, min(id), NULL) FROM calibrations
+            WHERE wearing_id = events.wearing_id AND kind = 'angle' AND outcome = 'accepted'),
+        (SELECT calibration_id FROM angles
+            WHERE source_id = (SELECT source_id FROM wearings WHERE id = events.wearing_id)
+                AND start_s <= events.time_s ORDER BY start_s DESC LIMIT 1))
+    WHERE kind = 'repetition' AND json_valid(details);
 CREATE INDEX events_by_wearing
     ON events (wearing_id, kind, calibration_id, time_s, peak_deg, start_deg, duration_s);
 ALTER TABLE wearings ADD COLUMN has_hours INTEGER NOT NULL DEFAULT 0;

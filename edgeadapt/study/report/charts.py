@@ -1,14 +1,17 @@
 """The report's markup, and its charts: inline SVG with a column for each day."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, timedelta
 from html import escape
 from itertools import pairwise
 
+from edgeadapt.kinds import UNKNOWN_ACTIVITY
+from edgeadapt.messages import duration
 from edgeadapt.store.tables.checks import Check
+from edgeadapt.study.report.contents import Section
 from edgeadapt.study.report.statistics import Agreement
-from edgeadapt.study.report.wording import ends, signed
+from edgeadapt.study.report.wording import BAND_LABELS, ends, signed
 from edgeadapt.study.summary import MEASURED, Figures
 
 
@@ -32,6 +35,7 @@ def tag(name: str, /, *children: str | None, **attributes: str | float) -> Eleme
 
 
 _LEFT, _TOP, _RIGHT, _BOTTOM = 46, 10, 8, 24
+_ACTIVITY_COLOURS = 8
 _WIDEST_BAR = 30
 _LABEL_WIDTH = 52
 _LONGEST_BREAK = timedelta(days=14)
@@ -164,3 +168,62 @@ def stacked_chart(
 def _round_step(rough: float) -> float:
     power = 10.0 ** math.floor(math.log10(rough))
     return next(each * power for each in (1, 2, 5, 10) if each * power >= rough)
+
+
+def section_charts(section: Section) -> Iterator[Element]:
+    days = section.days
+    if section.has_angles:
+        scales = {
+            "Measured, stated or posed scale": "measured",
+            "Remembered": "remembered",
+            "Inferred": "inferred",
+        }
+        title = "Flexion each day, from minimum to maximum, with the error of each end"
+        yield _figure("figure.wide", title, range_chart(days), scales)
+        counts = {day: {"Repetitions": float(each.repetitions)} for day, each in days.items()}
+        chart = stacked_chart("Repetitions", counts, {"Repetitions": "measured"})
+        yield _figure("figure", "Repetitions", chart, {})
+        bands = {
+            day: dict(zip(BAND_LABELS, each.band_s.values(), strict=False))
+            for day, each in days.items()
+        }
+        styles = {label: f"band{index}" for index, label in enumerate(BAND_LABELS)}
+        yield _time_figure("figure", "Time in each band of flexion", bands, styles, 350)
+    if totals_s := section.total.activity_s:
+        names = sorted(totals_s, key=lambda name: (name == UNKNOWN_ACTIVITY, -totals_s[name]))
+        styles = {
+            name: "unknown" if name == UNKNOWN_ACTIVITY else f"hue{index % _ACTIVITY_COLOURS}"
+            for index, name in enumerate(names)
+        }
+        seconds = {day: each.activity_s for day, each in days.items()}
+        yield _time_figure("figure.wide", "Time in each activity", seconds, styles, 720)
+    if section.plan_days:
+        styles = {"Done": "measured", "Unverified": "inferred", "Not done": "unknown"}
+        layers = {
+            day: dict(zip(styles, (each.done, each.unverified, each.not_done), strict=True))
+            for day, each in section.plan_days.items()
+        }
+        title = "Prescribed repetitions"
+        yield _figure("figure.wide", title, stacked_chart(title, layers, styles, width=720), styles)
+
+
+def _time_figure(
+    kind: str,
+    title: str,
+    seconds: Mapping[date, Mapping[str, float]],
+    styles: Mapping[str, str],
+    width: int,
+) -> Element:
+    longest_s = max(sum(each.values()) for each in seconds.values())
+    unit, unit_s = (" h", 3600) if longest_s > 7200 else (" min", 60)
+    scaled = {day: {k: v / unit_s for k, v in each.items()} for day, each in seconds.items()}
+    legend = {
+        f"{name}: {duration(sum(each.get(name, 0) for each in seconds.values()))}": style
+        for name, style in styles.items()
+    }
+    return _figure(kind, title, stacked_chart(title, scaled, styles, unit, width), legend)
+
+
+def _figure(kind: str, title: str, chart: Element, legend: Mapping[str, str]) -> Element:
+    keys = (tag("li", tag(f"i.{style}"), tag("bdi", name)) for name, style in legend.items())
+    return tag(kind, tag("figcaption", title), chart, tag("ul.legend", *keys))
