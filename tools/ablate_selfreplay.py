@@ -15,7 +15,7 @@ import yaml
 
 from edgeadapt.activity.verdict import summarise
 from edgeadapt.evaluation.activity.protocols import PROTOCOLS
-from edgeadapt.evaluation.activity.runs import Plan, fold_model, run_target
+from edgeadapt.evaluation.activity.runs import Plan, cached_model, fold_recipe, run_target
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.training.activity.public_sets import load_public_set
 from edgeadapt.training.activity.recipe import read_recipe
@@ -96,7 +96,8 @@ def main() -> None:
         recipe_path.write_text(yaml.safe_dump(recipe))
         scores = []
         for target in TARGETS:
-            model = fold_model(POSITION, recordings, [target], str(recipe_path), arguments.cache)
+            sources = POSITION.trained_on(arguments.data, recordings, [target])
+            model = cached_model(sources, fold_recipe(POSITION, str(recipe_path)), arguments.cache)
             scored = POSITION.of_target(recordings, target)
             scores.append([score(model, scored, *column, arguments.seeds) for column in columns])
         cells = [" / ".join(f"{each:.3f}" for each in pair) for pair in zip(*scores, strict=True)]

@@ -1,10 +1,12 @@
 """From a sensor's raw rows to rows at a model's rate and in its units. Causal."""
 
+import math
+
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.activity.modalities.modality import Modality
-from edgeadapt.activity.windows import LARGEST_READING
+from edgeadapt.activity.windows import LARGEST_READING, Indices
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.tracking.resampling import Resampler
 from edgeadapt.tracking.samples import Rows, Signal
@@ -40,9 +42,12 @@ class Conditioner:
         conditioned, sources = self._resampler.push(filled * self._factors)
         if self._filter:
             conditioned = self._filter.push(conditioned)
-            held_back = len(conditioned) - len(sources)
-            sources = np.pad(sources, (held_back, 0)) if held_back >= 0 else sources[:0]
-        conditioned[missing[sources] | np.isnan(conditioned).any(axis=1)] = np.nan
+            if held_back := len(conditioned) - len(sources):
+                sources = np.pad(sources, (held_back, 0)) if held_back > 0 else sources[:0]
+        if missing is not None:
+            conditioned[missing[sources]] = np.nan
+        if math.isnan(np.add.reduce(conditioned, axis=None)):
+            conditioned[np.isnan(conditioned).any(axis=1)] = np.nan
         return conditioned, sources
 
 
@@ -59,18 +64,18 @@ class _HoleFiller:
         # Before a column's first reading there is nothing to hold. The filters spread this NaN as
         # far as a made-up value would have rung.
         self._last = np.full(columns, np.nan)
-        self._age_rows = np.full(columns, longest_rows)
+        self._age_rows: Indices | int = longest_rows
 
-    def push(self, rows: Rows) -> tuple[Rows, NDArray[np.bool_]]:
-        """The rows with every hole filled, and which of them lie too far into a hole."""
-        present = np.abs(rows) < LARGEST_READING
-        if present.all():
-            filled, ages = rows, np.zeros(rows.shape, int)
-        else:
-            index = np.arange(len(rows))[:, None]
-            latest = np.maximum.accumulate(np.where(present, index, -1 - self._age_rows))
-            held = np.take_along_axis(rows, np.maximum(latest, 0), axis=0)
-            filled, ages = np.where(latest >= 0, held, self._last), index - latest
-        if len(rows):
-            self._last, self._age_rows = filled[-1].copy(), ages[-1].copy()
+    def push(self, rows: Rows) -> tuple[Rows, NDArray[np.bool_] | None]:
+        """The rows with every hole filled and, if there are holes, which lie too far into one."""
+        if not len(rows):
+            return rows, None
+        if np.maximum.reduce(np.abs(rows), axis=None) < LARGEST_READING:
+            self._last, self._age_rows = rows[-1].copy(), 0
+            return rows, None
+        present, index = np.abs(rows) < LARGEST_READING, np.arange(len(rows))[:, None]
+        latest = np.maximum.accumulate(np.where(present, index, -1 - self._age_rows))
+        held = np.take_along_axis(rows, np.maximum(latest, 0), axis=0)
+        filled, ages = np.where(latest >= 0, held, self._last), index - latest
+        self._last, self._age_rows = filled[-1].copy(), ages[-1].copy()
         return filled, ages.max(axis=1) > self._longest_rows

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.windows import Indices, Labelled, softmax, squared_distances
+from edgeadapt.activity.windows import Indices, Labelled, distances_to, softmax, squared_distances
 from edgeadapt.compute.adam import Adam
 from edgeadapt.tracking.samples import Rows
 
@@ -23,7 +23,7 @@ _SHRINKAGE = 0.65
 _BETWEEN_CLASS_SHARE = 0.15
 _RIDGE = 0.05
 # Regression gives scores from 0 to 1. This turns them into log probabilities.
-_SHARPNESS = 7.0
+SHARPNESS = 7.0
 
 _FOLDS = 3
 _PAPER_EPOCHS, _PAPER_BATCH, _PAPER_LEARNING_RATE = 20, 4, 0.005
@@ -69,16 +69,29 @@ def fit_linear(features: Rows, memberships: Rows) -> Head:
     return {"weights": weights[:-1], "bias": weights[-1]}
 
 
-def class_scores(head: Head, features: Rows) -> Rows:
-    """Log probabilities, but for a constant in each row."""
+def scorer(head: Head) -> Callable[[Rows], tuple[Rows, Rows]]:
+    """From features to log probabilities, but for a constant in each row; and to the distances
+    from each example, where the head keeps its examples."""
     if "weights" in head:
-        return features @ head["weights"] + head["bias"]
-    whitened: NDArray[Any] = (features - head["centre"]).astype(np.float32) @ head["whitening"]
-    kernel = _kernel_in_place(squared_distances(whitened, head["support"]))
-    return _SHARPNESS * (kernel @ head["duals"])
+        return lambda asked: (asked @ head["weights"] + head["bias"], np.zeros((len(asked), 1)))
+    to_support, duals = (
+        distances_to(head["support"]),
+        (SHARPNESS * head["duals"]).astype(np.float32),
+    )
+
+    def score(asked: Rows) -> tuple[Rows, Rows]:
+        distances = to_support(whitened(head, asked))
+        return np.exp(-distances) @ duals, distances
+
+    return score
 
 
-def _kernel_in_place(squares: Rows, reach: float = 1.0) -> Rows:
+def whitened(head: Head, features: Rows) -> Rows:
+    """In a discriminant's own space, where its examples are typically 1 apart."""
+    return np.subtract(features, head["centre"], dtype=np.float32) @ head["whitening"]
+
+
+def _kernel_in_place(squares: Rows, reach: float) -> Rows:
     """The Laplacian kernel, from squared distances."""
     distances = np.sqrt(squares, out=squares)
     distances *= -1 / reach
@@ -113,27 +126,19 @@ def macro_f1(counts: Confusion) -> float:
     return float(np.mean(2 * counts.diagonal()[shown > 0] / (shown + answered)[shown > 0]))
 
 
-def cross_validate(
-    predict: Callable[[Rows, Rows, Rows], Rows], features: Rows, examples: Labelled
-) -> Confusion | None:
-    """Holds out a third of each class at a time, along with the windows that overlap it.
+def folds(examples: Labelled) -> list[tuple[NDArray[np.bool_], NDArray[np.bool_]]]:
+    """The kept and the held-out windows, for a third of each class at a time.
 
-    `predict` takes features and their memberships, and scores further features. The result is
-    None if some class has too few separate windows.
+    Windows that overlap a held-out one are not kept. Empty if some class has too few windows.
     """
     labels, class_count = examples.labels, examples.class_count
-    folds = np.empty(len(labels), np.intp)
+    numbers = np.empty(len(labels), np.intp)
     for label in range(class_count):
         count = int((labels == label).sum())
-        folds[labels == label] = np.arange(count) * _FOLDS // count
+        numbers[labels == label] = np.arange(count) * _FOLDS // count
     overlap = np.abs(examples.starts[:, None] - examples.starts) < examples.windows.shape[1]
     overlap &= labels[:, None] == labels
-    answers = np.empty_like(labels)
-    for fold in set(folds.tolist()):
-        held = folds == fold
-        kept = ~overlap[held].any(axis=0)
-        if not np.bincount(labels[kept], minlength=class_count).all():
-            return None
-        memberships = np.eye(class_count)[labels[kept]]
-        answers[held] = predict(features[kept], memberships, features[held]).argmax(axis=1)
-    return confusion_counts(labels, answers, class_count)
+    held_out = [numbers == number for number in set(numbers.tolist())]
+    pairs = [(~overlap[held].any(axis=0), held) for held in held_out]
+    is_enough = all(np.bincount(labels[kept], minlength=class_count).all() for kept, _ in pairs)
+    return pairs if is_enough else []

@@ -1,6 +1,7 @@
 """The wearer's own names for their activities, and the prompts that ask for them."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.kinds import UNKNOWN_ACTIVITY
@@ -18,19 +19,23 @@ _UNLABELLED_WINDOWS = 25
 _SHORTEST_UNLABELLED_S = 45.0
 
 
-def teaching_steps(names: tuple[str, ...], window_s: float) -> list[Step]:
-    check_class_names(names)
+def teaching_steps(names: tuple[str, ...], window_s: float, rounds: int, adds: bool) -> list[Step]:
+    """With several `rounds`, each name comes that many times, since repeats differ."""
+    check_class_names(names, fewest=1 if adds else 2)
     usual_s = min(max(_EXAMPLE_WINDOWS * window_s, _SHORTEST_EXAMPLE_S), _LONGEST_EXAMPLE_S)
-    return [
+    steps = [
         Step(
             f"{name}, until the next prompt",
-            max(usual_s, _FEWEST_EXAMPLE_WINDOWS * window_s),
+            max(usual_s, _FEWEST_EXAMPLE_WINDOWS * window_s) / rounds,
             countdown_s=_COUNTDOWN_S,
             reaction_s=_REACTION_S,
             label=name,
         )
-        for name in names
+        for name in names * rounds
     ]
+    # The earlier activities show how the sensor sits now, against how it sat for their examples.
+    earlier = replace(unlabelled_step(window_s), prompt="Go through the activities taught earlier")
+    return [earlier, *steps] if adds else steps
 
 
 def unlabelled_step(window_s: float) -> Step:
@@ -46,8 +51,8 @@ def name_key(name: str) -> str:
     return " ".join(name.split()).casefold()
 
 
-def check_class_names(names: Sequence[str]) -> None:
-    if not 2 <= len(names) <= MAX_CLASSES:
+def check_class_names(names: Sequence[str], fewest: int = 2) -> None:
+    if not fewest <= len(names) <= MAX_CLASSES:
         raise EdgeAdaptError(
             f"A model tells 2 to {MAX_CLASSES} activities apart, and this is {len(names):,}. "
             "Name each one, such as walk,sit,stand."

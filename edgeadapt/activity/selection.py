@@ -1,12 +1,13 @@
 """Selecting the windows that a calibration learns from, and refusing rows that give none."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from edgeadapt.activity.conditioning import condition
 from edgeadapt.activity.modalities.modality import Modality
-from edgeadapt.activity.prompts import check_class_names, name_key
+from edgeadapt.activity.prompts import name_key
 from edgeadapt.activity.windows import Indices, Labelled, Windows, spread, whole_window_starts
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.model_file import ModelFile
@@ -23,7 +24,10 @@ _FEWEST_EXCERPTS = 40
 _EXAMPLE_WINDOWS = 480
 _FEWEST_IN_A_CLASS, _MOST_IN_A_CLASS = 10, 80
 _FEWEST_UNLABELLED, _MOST_UNLABELLED = 10, 800
-_STRETCHES_FOR_UNITS, _ROWS_FOR_UNITS = 200, 2000
+MOST_REPLAYED = 600
+_WINDOWS_IN_A_RUN = 15
+_PIECES_CHECKED = 400
+_FAULTY_SHARE = 0.3
 _ROUNDING_SHARE = 1e-7
 
 
@@ -79,34 +83,38 @@ class WindowCutter:
         return spread(present, max(_FEWEST_EXCERPTS, limit // _WINDOWS_IN_AN_EXCERPT))
 
 
-def labelled_windows(
-    cutter: WindowCutter, examples: Sequence[Example], overlaps: int
-) -> tuple[tuple[str, ...], Labelled]:
-    """The classes, in order of appearance, and their windows. `unknown` is never a class."""
-    by_class: dict[str, list[Example]] = {}
+def by_class(examples: Sequence[Example]) -> dict[str, list[Example]]:
+    """In order of appearance, each under its first spelling. `unknown` is never a class."""
+    groups: dict[str, list[Example]] = {}
     for example in examples:
-        by_class.setdefault(name_key(example.label), []).append(example)
-    by_class.pop(UNKNOWN_ACTIVITY, None)
-    classes = tuple(shown[0].label.strip() for shown in by_class.values())
-    check_class_names(classes)
-    _refuse_wrong_units(cutter, _stretches(examples))
+        groups.setdefault(name_key(example.label), []).append(example)
+    return {
+        shown[0].label.strip(): shown
+        for key, shown in groups.items()
+        if key not in ("", UNKNOWN_ACTIVITY)
+    }
+
+
+def labelled_windows(
+    cutter: WindowCutter, examples: Sequence[Example], classes: Sequence[str], overlaps: int
+) -> Labelled:
+    """The examples are of some of the classes."""
+    groups, keys = by_class(examples), [name_key(name) for name in classes]
     limit = min(max(_EXAMPLE_WINDOWS // len(classes), _FEWEST_IN_A_CLASS), _MOST_IN_A_CLASS)
-    cuts = [cutter.cut(_stretches(shown), limit, overlaps) for shown in by_class.values()]
-    for name, (windows, _) in zip(classes, cuts, strict=True):
+    cuts = [cutter.cut(stretches_of(shown), limit, overlaps) for shown in groups.values()]
+    for name, (windows, _) in zip(groups, cuts, strict=True):
         if not len(windows):
             raise CalibrationRefused(
                 f"There is no unbroken {cutter.window_s:.2g} s of {name!r}, with every "
                 "channel present. Show it for longer, and check the sensor's link."
             )
     windows, starts = map(np.concatenate, zip(*cuts, strict=True))
-    refuse_flat(windows, windows.std(axis=(0, 1)).max(), "examples")
-    labels = np.repeat(np.arange(len(classes)), [len(each) for each, _ in cuts])
-    return classes, Labelled(windows, labels, starts)
+    numbers = [keys.index(name_key(name)) for name in groups]
+    return Labelled(windows, np.repeat(numbers, [len(each) for each, _ in cuts]), starts, keys)
 
 
 def unlabelled_windows(cutter: WindowCutter, stretch: Stretch) -> Windows | None:
     """None if there are too few to learn anything from."""
-    _refuse_wrong_units(cutter, [stretch])
     windows, _ = cutter.cut([stretch], _MOST_UNLABELLED, overlaps=2)
     if not len(windows):
         raise CalibrationRefused(
@@ -117,6 +125,18 @@ def unlabelled_windows(cutter: WindowCutter, stretch: Stretch) -> Windows | None
     return windows if len(windows) >= _FEWEST_UNLABELLED else None
 
 
+def windows_to_replay(cutter: WindowCutter, rows: Rows, signal: Signal) -> Windows:
+    """Side by side, in order of time. From a long recording, runs that are spread over it."""
+    window_rows = cutter.window_s * signal.rate_hz
+    runs = [rows]
+    if len(rows) > (MOST_REPLAYED + 1) * window_rows:
+        length = round((_WINDOWS_IN_A_RUN + 0.5) * window_rows)
+        starts = np.linspace(0, len(rows) - length, MOST_REPLAYED // _WINDOWS_IN_A_RUN).astype(int)
+        runs = [rows[start : start + length] for start in starts]
+    windows, _ = cutter.cut([(run, signal) for run in runs], MOST_REPLAYED, overlaps=1)
+    return windows
+
+
 def refuse_flat(windows: Windows, change: float, what: str) -> None:
     """Refuse if `change`, some measure of how the windows vary, is mere rounding."""
     if change <= _ROUNDING_SHARE * (max(windows.max(), -windows.min()) + 1):
@@ -125,12 +145,28 @@ def refuse_flat(windows: Windows, change: float, what: str) -> None:
         )
 
 
-def _stretches(examples: Sequence[Example]) -> list[Stretch]:
+def stretches_of(examples: Sequence[Example]) -> list[Stretch]:
     return [(each.rows, each.signal) for each in examples]
 
 
-def _refuse_wrong_units(cutter: WindowCutter, stretches: Sequence[Stretch]) -> None:
+def check_readings(cutter: WindowCutter, stretches: Sequence[Stretch], present: Signal) -> set[int]:
+    """Refuses readings that contradict their units. Gives the channels that are often faulty."""
+    modality, faulty = cutter.modality, set[int]()
     for signal in dict.fromkeys(signal for _, signal in stretches):
-        parts = spread([rows for rows, each in stretches if each == signal], _STRETCHES_FOR_UNITS)
-        sample = np.concatenate([rows[:: len(rows) // _ROWS_FOR_UNITS + 1] for rows in parts])
-        cutter.modality.refuse_wrong_units(cutter.readings(sample, signal), signal)
+        length = modality.piece_rows(signal.rate_hz)
+        own = spread([rows for rows, each in stretches if each == signal], _PIECES_CHECKED)
+        pieces = [
+            rows[start : start + length]
+            for rows in own
+            for start in spread(
+                range(0, len(rows) - length + 1, length), _PIECES_CHECKED // len(own)
+            )
+        ]
+        rows = cutter.readings(np.concatenate(pieces or own), signal)
+        # Examples from an earlier board were accepted in the model's units, if it stated none.
+        units = signal.units or (None if signal == present else modality.units)
+        modality.refuse_wrong_units(rows, replace(signal, units=units))
+        if len(whole := modality.pieces(rows, signal.rate_hz)):
+            codes, _ = modality.inspect(whole * modality.unit_factors(signal), signal.rate_hz)
+            faulty.update(np.flatnonzero((codes > 0).mean(axis=0) > _FAULTY_SHARE).tolist())
+    return faulty

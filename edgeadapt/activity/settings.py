@@ -94,6 +94,10 @@ class Replay(Settings):
     steps: int = Field(ge=0, le=200)
     learning_rate: float = Field(gt=0, le=10)
     max_windows: int = Field(default=1024, ge=2, le=4096)
+    """In one step."""
+    neighbours: int = Field(default=0, ge=0, le=16)
+    """If not 0, a positive pair is two windows up to this many apart in time, new pairs are drawn
+    for each step, and the steps are Adam's. With 0 it is two views of one window, as published."""
 
 
 class Design(Settings):
@@ -110,12 +114,17 @@ class Design(Settings):
     """Whether a discriminant head sees hand-made features beside the embedding."""
 
     @model_validator(mode="after")
-    def _pooling_suits(self) -> Self:
+    def _parts_suit_each_other(self) -> Self:
         if self.network.context_taps and self.network.pooling != "mean":
             raise ValueError("a network with context_taps needs `pooling: mean`")
         by_electrode = (self.sensor, self.network.front_end) == ("emg_envelope", "compressed")
         if self.network.pooling == "none" and not (by_electrode and self.network.outputs):
             raise ValueError("`pooling: none` needs outputs, and compressed emg_envelope input")
+        if self.replay.neighbours and (self.objective.name, self.head) != (
+            "simclr",
+            "discriminant",
+        ):
+            raise ValueError("replay on neighbours needs simclr, and the discriminant head")
         return self
 
 

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from edgeadapt.activity.adaptation import Adapted
 from edgeadapt.activity.heads import Confusion, macro_f1
-from edgeadapt.activity.recogniser import Adapted
+from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.kinds import Json
 
@@ -36,11 +37,13 @@ def refuse_guesswork(summary: Json, least_above_chance: float) -> None:
         )
 
 
-def in_words(summary: Json) -> str:
+def in_words(summary: Json, placement: Placement | None, dead: Sequence[str]) -> str:
     classes = ", ".join(summary["classes"])
     sentences = [f"Learned {classes}." if summary["taught"] else f"Ready for {classes}."]
     if not summary["taught"]:
-        sentences.append(_placement_in_words(summary["placement"]))
+        sentences.append(_placement_in_words(placement))
+    if dead:
+        sentences.append(f"Faulty, and left out: {', '.join(dead)}.")
     if summary["score"] is None:
         return " ".join([*sentences, "The examples are too short to cross-validate."])
     sentences.append(f"Cross-validated score on the examples: {summary['score']:.2f}.")
@@ -52,18 +55,12 @@ def in_words(summary: Json) -> str:
     return " ".join(sentences)
 
 
-def _placement_in_words(changes: Json | None) -> str:
-    if changes is None:
+def _placement_in_words(placement: Placement | None) -> str:
+    if placement is None:
         return "The examples are used as they were taught, with no correction for the placement."
-    corrections = []
-    if tilt_deg := changes.get("tilt_deg"):
-        corrections.append(f"a tilt of {tilt_deg}°")
-    if changes.get("mirrored"):
-        corrections.append("an armband worn the other way up")
-    elif turn := changes.get("turn_electrodes"):
-        corrections.append(f"a turn of {abs(turn):g} electrodes")
-    if not 0.8 <= changes.get("gain", 1) <= 1.25:
-        corrections.append(f"a gain of {changes['gain']:.2g}")
+    corrections = [placement.in_words] if placement.in_words else []
+    if not 0.8 <= placement.gain <= 1.25:
+        corrections.append(f"a gain of {placement.gain:.2g}")
     if corrections:
         return f"Corrected for {' and '.join(corrections)}."
     return "The sensor sits as it did for the examples."

@@ -1,6 +1,6 @@
 """Windows of conditioned rows, and the distances between what is computed from them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
@@ -12,6 +12,7 @@ from edgeadapt.tracking.samples import Rows
 Windows = NDArray[np.float64]
 """Shape (windows, rows, channels), at a model's rate and in its units, with no NaN."""
 Indices = NDArray[np.intp]
+Mask = NDArray[np.bool_]
 T = TypeVar("T")
 
 LARGEST_READING = 1e12
@@ -25,10 +26,23 @@ class Labelled:
     labels: Indices
     starts: Indices
     """In rows. Windows of one class overlap where these differ by less than a window."""
+    names: Sequence[str] = ()
+    """Of the classes, in lower case."""
 
     @property
     def class_count(self) -> int:
         return int(self.labels.max()) + 1
+
+    @property
+    def memberships(self) -> Rows:
+        return np.eye(self.class_count)[self.labels]
+
+    def joined(self, later: "Labelled") -> "Labelled":
+        starts = later.starts + self.starts.max() + self.windows.shape[1]
+        windows = np.concatenate([self.windows, later.windows])
+        return Labelled(
+            windows, np.r_[self.labels, later.labels], np.r_[self.starts, starts], self.names
+        )
 
     def class_means(self, values: Rows) -> Rows:
         return np.stack([values[self.labels == each].mean(0) for each in range(self.class_count)])
@@ -41,15 +55,31 @@ def whole_window_starts(rows: NDArray[Any], length: int, hop: int) -> Indices:
     return starts[missing_before[starts + length] == missing_before[starts]]
 
 
-def in_batches(windows: NDArray[Any]) -> Iterator[NDArray[Any]]:
+def in_batches(windows: NDArray[Any]) -> list[NDArray[Any]]:
     """A few windows at a time, so that working memory stays small and in the processor's cache."""
     count = max(1, _BATCH_ROWS // windows.shape[1])
-    return (windows[start : start + count] for start in range(0, len(windows), count))
+    return [windows[start : start + count] for start in range(0, len(windows), count)]
+
+
+def by_channel(windows: NDArray[Any]) -> NDArray[Any]:
+    """A copy as (channels, windows, rows), in which sums over time are fast."""
+    return windows.transpose(2, 0, 1).copy()
+
+
+def by_window(channels: NDArray[Any]) -> NDArray[Any]:
+    return np.ascontiguousarray(channels.transpose(1, 2, 0))
+
+
+def sliding(rows: Rows, length: int, hop: int = 1) -> Windows:
+    """Views of contiguous rows: `sliding_window_view` without its slow checks."""
+    by_row, by_column = rows.strides
+    shape = (max(0, (len(rows) - length) // hop + 1), length, rows.shape[1])
+    return np.ndarray(shape, rows.dtype, rows, 0, (hop * by_row, by_row, by_column))
 
 
 def spread(items: Sequence[T], limit: int) -> list[T]:
     """At most `limit` of the items, evenly spaced."""
-    count = min(len(items), limit)
+    count = max(0, min(len(items), limit))
     return [items[index * len(items) // count] for index in range(count)]
 
 
@@ -61,10 +91,29 @@ def squared_distances(first: Rows, second: Rows) -> Rows:
     return np.maximum(squares, 0, out=squares)
 
 
+def distances_to(known: Rows) -> Callable[[Rows], Rows]:
+    """Gives (asked, known). For many small questions, where NumPy's call overhead dominates."""
+    doubled, lengths = np.ascontiguousarray(-2 * known.T), np.vecdot(known, known)
+
+    def distances(asked: Rows) -> Rows:
+        squares = asked @ doubled
+        squares += lengths
+        squares += np.vecdot(asked, asked)[:, None]
+        return np.sqrt(np.abs(squares, out=squares), out=squares)
+
+    return distances
+
+
 def nearest_distances(asked: Rows, known: Rows) -> Rows:
     return np.sqrt(squared_distances(asked, known).min(axis=1))
 
 
+def quantile(values: NDArray[Any], share: float) -> float:
+    """`np.quantile` would import `numpy.ma`, a megabyte that the daemon has no other use for."""
+    index = min(int(share * values.size), values.size - 1)
+    return float(np.partition(values.ravel(), index)[index])
+
+
 def softmax(scores: Rows) -> Rows:
-    weights = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return weights / weights.sum(axis=1, keepdims=True)
+    weights = np.exp(scores - np.maximum.reduce(scores, axis=1, keepdims=True))
+    return weights / np.add.reduce(weights, axis=1, keepdims=True)

@@ -18,6 +18,7 @@ PAD = Signal(("r1", "r6"), 30, "counts")
 MOVEMENTS = {
     "stand": ((0, 1, 0), 1, (0, 0, 0)),
     "sit": ((0, 0.2, 0.98), 1, (0, 0, 0)),
+    "lie": ((-0.8, -0.6, 0), 1, (0, 0, 0)),
     "walk": ((0, 1, 0), 1, (0.1, 0.4, 0.25)),
     "run": ((0, 0.98, -0.2), 1.4, (0.3, 1.1, 0.5)),
     "shake": ((0, 1, 0), 3.5, (2.5, 0.2, 0.2)),
@@ -37,7 +38,8 @@ def moving(name, seconds, seed=0, rate_hz=50):
     rng, count = np.random.default_rng(seed), round(seconds * rate_hz)
     phase = 2 * np.pi * stride_hz * (np.arange(count) / rate_hz + rng.random())[:, None]
     stride = np.sin(phase + np.array([0, 1, 2])) + 0.5 * np.cos(2 * phase)
-    return down + stride * sizes + rng.normal(0, 0.01, (count, 3))
+    breathing = 0.004 * np.sin(0.25 * phase / stride_hz)
+    return down + breathing + stride * sizes + rng.normal(0, 0.01, (count, 3))
 
 
 def gesturing(name, seconds, seed=0, rate_hz=200):
@@ -49,8 +51,14 @@ def examples_of(make, names, seconds, signal):
     return [Example(name, make(name, seconds, rate_hz=signal.rate_hz), signal) for name in names]
 
 
+def in_turn(make, names, seconds):
+    return np.concatenate([make(name, seconds, seed=1) for name in names])
+
+
 def with_settings(model, **changes):
     settings = model.header.settings | changes
+    if settings["head"] == "linear":  # The published method replays on views of one window.
+        settings["replay"] = {"steps": 3, "learning_rate": 0.02}
     return replace(model, header=model.header.model_copy(update={"settings": settings}))
 
 

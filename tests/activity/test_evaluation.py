@@ -36,7 +36,9 @@ def numbered(name):
     return Recording(name, rows, IMU, labels, ("a", "b", "c"), segments, "d")
 
 
-@pytest.mark.parametrize("name", [name for name in PROTOCOLS if "turned" not in name])
+@pytest.mark.parametrize(
+    "name", [name for name, each in PROTOCOLS.items() if "turned" not in name and not each.sources]
+)
 def test_no_scored_row_is_an_example(name):
     protocol, recordings = PROTOCOLS[name], [numbered("1"), numbered("2")]
     cutting, rng = protocol.cutting(recordings), np.random.default_rng(0)
@@ -53,10 +55,38 @@ def test_no_scored_row_is_an_example(name):
             assert not set(trial.unlabelled[:, 0]) & set(scored)
 
 
+@pytest.mark.parametrize("name", ["unseen", "exercises", "other-wrist"])
+def test_examples_unlabelled_rows_and_scored_rows_are_all_apart(name):
+    labels = np.repeat([0, 1], 9000)
+    recordings = [
+        Recording(
+            side,
+            np.tile(np.arange(18_000)[:, None] + first, 3),
+            IMU,
+            labels,
+            ("a", "b"),
+            labels,
+            "d",
+            {"side": side},
+        )
+        for side, first in (("right", 0), ("left", 1e6))
+    ]
+    protocol = PROTOCOLS[name]
+    trial = next(
+        protocol.trials(recordings, protocol.cutting(recordings), 2, np.random.default_rng(0))
+    )
+    parts = [each.rows for each in (*trial.shown, *trial.scored)]
+    rows = np.concatenate(
+        [*parts, *(e for e in (trial.unlabelled, trial.gathered) if e is not None)]
+    )
+    assert len(set(rows[:, 0])) == len(rows)
+    assert [len(each.rows) for each in trial.shown] == [384 if name == "unseen" else 400] * 2
+
+
 def test_no_fold_is_trained_on_its_targets(recordings, tmp_path, monkeypatch):
     trained_on = []
 
-    def pretrain(sources, recipe, seed):
+    def pretrain(sources, recipe, seed, before_last_stage):
         trained_on.append({each.tags["user"] for each in sources})
         return read_model("elbow-activity")
 
@@ -64,7 +94,7 @@ def test_no_fold_is_trained_on_its_targets(recordings, tmp_path, monkeypatch):
     for result in run_protocol("pad-sports", recordings, Plan([1], 1, live=False), tmp_path):
         assert trained_on[-1] == set("abc") - {result.outcome.trial[0]}
     next(run_protocol("pad-sports", recordings, Plan([1], 1, live=False), tmp_path))
-    assert len(trained_on) == 3
+    assert len(trained_on) == 3 * 2  # Each fold has two stages.
 
 
 def test_the_shipped_emg_model_beats_the_baseline_on_a_turned_second_wearing(recordings):

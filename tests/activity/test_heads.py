@@ -4,12 +4,12 @@ import torch
 from sklearn.metrics import f1_score
 
 from edgeadapt.activity.heads import (
-    class_scores,
     confusion_counts,
-    cross_validate,
     fit_discriminant,
     fit_linear,
+    folds,
     macro_f1,
+    scorer,
 )
 from edgeadapt.activity.windows import Labelled
 
@@ -27,13 +27,13 @@ def test_a_class_may_be_done_in_two_opposite_ways(width):
     features = np.repeat(corners, width // 2, axis=1) + rng.normal(0, 0.1, (400, width))
     labels = (corners[:, 0] == corners[:, 1]).astype(int)
     head = fit_discriminant(features[:60], np.eye(2)[labels[:60]])
-    assert np.mean(class_scores(head, features[60:]).argmax(axis=1) == labels[60:]) > 0.95
+    assert np.mean(scorer(head)(features[60:])[0].argmax(axis=1) == labels[60:]) > 0.95
 
 
 def test_one_example_a_class_and_a_constant_feature_are_enough():
     features = np.array([[0.0, 7], [1, 7], [2, 7]])
     head = fit_discriminant(features, np.eye(3))
-    assert class_scores(head, features + np.array([0.1, 0])).argmax(axis=1).tolist() == [0, 1, 2]
+    assert scorer(head)(features + np.array([0.1, 0]))[0].argmax(axis=1).tolist() == [0, 1, 2]
 
 
 def test_the_linear_head_takes_the_steps_that_torch_does():
@@ -53,14 +53,9 @@ def test_the_linear_head_takes_the_steps_that_torch_does():
 
 def test_cross_validation_never_trains_on_rows_that_it_scores():
     starts, labels = np.tile(np.arange(0, 300, 5), 2), np.repeat([0, 1], 60)
-    places = (starts + 1000 * labels)[:, None]
-
-    def predict(known, memberships, asked):
-        assert np.abs(known - asked.T).min() >= 20
-        return memberships[np.abs(known - asked.T).argmin(axis=0)]
-
-    counts = cross_validate(predict, places, Labelled(np.zeros((120, 20, 1)), labels, starts))
-    assert counts.tolist() == [[60, 0, 0], [0, 60, 0]]
-    assert (
-        cross_validate(predict, places, Labelled(np.zeros((120, 400, 1)), labels, starts)) is None
-    )
+    pairs = folds(Labelled(np.zeros((120, 20, 1)), labels, starts))
+    places = starts + 1000 * labels
+    for kept, held in pairs:
+        assert np.abs(places[kept, None] - places[held]).min() >= 20
+    assert (sum(held for _, held in pairs) == 1).all()
+    assert not folds(Labelled(np.zeros((120, 400, 1)), labels, starts))

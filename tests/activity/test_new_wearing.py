@@ -14,9 +14,11 @@ from tests.activity.made_up import (
     GESTURES,
     IMU,
     PAD,
+    answers,
     bound,
     examples_of,
     gesturing,
+    in_turn,
     moving,
     teach,
     usual_answer,
@@ -25,10 +27,6 @@ from tests.activity.made_up import (
 ACTIVITIES = ("sit", "stand", "walk", "run")
 IMU_EXAMPLES = examples_of(moving, ACTIVITIES, 20, IMU)
 EMG_EXAMPLES = examples_of(gesturing, GESTURES, 3, ARMBAND)
-
-
-def in_turn(make, names, seconds):
-    return np.concatenate([make(name, seconds, seed=1) for name in names])
 
 
 @pytest.mark.parametrize("turn_deg", [(0, 0, 0), (80, 0, 0), (0, 0, 180), (40, -60, 20)])
@@ -45,13 +43,60 @@ def test_an_imu_is_followed_at_any_tilt(turn_deg):
     assert not imu.has_moved(calibration, calibration)
 
 
-@pytest.mark.parametrize("shown", [["sit"], ["walk"], ["shake"], ["stand", "shake"]])
+def test_the_other_side_of_the_body_is_a_mirror_image():
+    imu, mirror = bound("imu", IMU), np.array([-1, 1, 1])
+    examples = examples_of(moving, [*ACTIVITIES, "lie"], 20, IMU)
+    calibration = imu.calibrate(
+        mirror * in_turn(moving, [*ACTIVITIES, "lie"], 20), Request(), examples
+    )
+    np.testing.assert_allclose(calibration.arrays["pose"], np.diag(mirror), atol=0.1)
+    assert "other side" in calibration.verdict
+    assert usual_answer(imu, calibration, mirror * moving("lie", 8, seed=2)) == "lie"
+
+
+@pytest.mark.parametrize("shown", [["sit", "stand"], ["walk"], ["walk", "shake"]])
 def test_part_of_the_activities_does_not_spoil_the_others(shown):
     imu = bound("imu", IMU)
     calibration = imu.calibrate(in_turn(moving, shown, 40), Request(), IMU_EXAMPLES)
     for name in ACTIVITIES:
         assert usual_answer(imu, calibration, moving(name, 8, seed=2)) == name
     assert usual_answer(imu, calibration, moving("shake", 8)) == "unknown"
+
+
+@pytest.mark.parametrize(
+    ("postures", "turn_deg"),
+    [
+        (["sit", "stand"], (40, 0, 0)),
+        (["sit", "stand", "lie"], (80, 0, 0)),
+        (["sit", "stand", "lie"], (30, 140, 0)),
+    ],
+)
+def test_several_still_postures_show_the_tilt(postures, turn_deg):
+    imu, tilt = bound("imu", IMU), Rotation.from_rotvec(turn_deg, degrees=True)
+    examples = examples_of(moving, [*postures, "walk"], 20, IMU)
+    calibration = imu.calibrate(tilt.apply(in_turn(moving, postures, 30)), Request(), examples)
+    for name in [*postures, "walk"]:
+        assert usual_answer(imu, calibration, tilt.apply(moving(name, 8, seed=2))) == name
+
+
+@pytest.mark.parametrize("shown", [["stand"], ["stand", "sit"]])
+def test_postures_that_could_be_each_other_get_no_name_and_movement_settles_it(shown):
+    imu, tilt = bound("imu", IMU), Rotation.from_rotvec((80, 0, 0), degrees=True)
+    still = tilt.apply(in_turn(moving, shown, 30))
+    tracker = imu.track(imu.calibrate(still, Request(), IMU_EXAMPLES))
+    estimates = tracker.estimate(still)
+    assert not (estimates.values[:, 0] >= 0).any()
+    assert "how the sensor sits" in estimates.reason
+    assert tracker.estimate(tilt.apply(moving("walk", 40))).occurrences[-1].kind == "moved"
+
+
+def test_movement_confirms_a_placement_that_one_posture_could_not_and_a_restart_keeps_that():
+    imu = bound("imu", IMU)
+    calibration = imu.calibrate(moving("sit", 40), Request(), IMU_EXAMPLES)
+    tracker = imu.track(calibration)
+    assert tracker.estimate(in_turn(moving, ["sit", "walk"], 20)).values[-1, 0] == 2
+    assert imu.track(calibration, tracker.snapshot()).estimate(moving("sit", 8)).values[-1, 0] == 0
+    assert set(answers(imu, calibration, moving("sit", 8))) == {None}
 
 
 @pytest.mark.parametrize(
@@ -70,6 +115,15 @@ def test_an_armband_is_followed_when_turned_mirrored_or_louder(turn, mirrored, g
     for name in GESTURES:
         assert usual_answer(emg, calibration, worn(gesturing(name, 1, seed=2))) == name
     assert emg.has_moved(teach(emg, EMG_EXAMPLES), calibration) == bool(turn)
+
+
+@pytest.mark.parametrize("turn", [0, 3])
+def test_a_clear_turn_is_found_though_nobody_said_that_it_is_a_ring(turn):
+    emg = bound("emg", replace(ARMBAND, ring=None))
+    rows = np.roll(in_turn(gesturing, GESTURES, 6), turn, axis=1)
+    assert (
+        emg.calibrate(rows, Request(), EMG_EXAMPLES).summary["placement"]["turn_electrodes"] == turn
+    )
 
 
 def test_electrodes_that_form_no_ring_are_never_turned():
@@ -133,10 +187,11 @@ def test_a_pads_movement_counts_in_the_units_of_its_model(one_count):
 def test_an_imu_adapts_and_tracks_without_heavy_imports():
     script = """
 import sys
-from tests.activity.made_up import IMU, Request, answers, bound, examples_of, moving
+from tests.activity.made_up import IMU, Request, answers, bound, examples_of, in_turn, moving
 imu, rows = bound("imu", IMU), moving("walk", 30)
 calibration = imu.calibrate(rows, Request(), examples_of(moving, ["walk", "sit"], 20, IMU))
-assert calibration.summary["replay_kept"] and imu.assess(rows, prompted=True).enough
+assert imu.refiner.refine(calibration, in_turn(moving, ["walk", "sit"], 70), [])
+assert imu.assess(rows, prompted=True).enough
 assert answers(imu, calibration, rows)[-1] == "walk"
 assert not {"torch", "scipy", "numpy.ma"} & sys.modules.keys()
 """

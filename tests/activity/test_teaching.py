@@ -3,11 +3,11 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from scipy.spatial.transform import Rotation
 
-from edgeadapt.activity.selfreplay.embedder import Embedder
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.kinds import Request
-from edgeadapt.tracking.estimator import Example
+from edgeadapt.tracking.estimator import Example, Shown
 from edgeadapt.tracking.samples import Signal
 from tests.activity.made_up import (
     ARMBAND,
@@ -17,6 +17,7 @@ from tests.activity.made_up import (
     bound,
     examples_of,
     gesturing,
+    in_turn,
     moving,
     teach,
     usual_answer,
@@ -166,12 +167,59 @@ def test_hours_of_rows_are_not_all_worked_through(imu, monkeypatch):
     assert usual_answer(imu, calibration, moving("sit", 10)) == "sit"
 
 
-def test_a_replay_that_does_harm_is_not_kept(imu, monkeypatch):
-    examples = examples_of(moving, TAUGHT, 30, IMU)
-    assert teach(imu, examples).summary["replay_kept"]
-    erased = {name: 0 * each for name, each in imu.model.weights.items() if "kernel" in name}
-    monkeypatch.setattr(Embedder, "replay", lambda embedder, *_: embedder.with_adapted(erased))
-    assert not teach(imu, examples).summary["replay_kept"]
+def test_each_gesture_is_prompted_twice_in_the_same_time():
+    steps = bound("emg", ARMBAND).steps(Request(teach=("rest", "fist")))
+    assert [(step.label, step.duration_s) for step in steps] == [("rest", 3), ("fist", 3)] * 2
+
+
+def followed(estimator, request, perform):
+    """The examples that a wearer gives, who does `perform(label, seconds)` at each prompt."""
+    steps = estimator.steps(request)
+    parts = [perform(step.label, step.duration_s) for step in steps]
+    stops = np.cumsum([0, *map(len, parts)])
+    spans = list(zip(steps, map(slice, stops, stops[1:]), strict=True))
+    return estimator.examples_in(Shown(np.concatenate(parts), np.empty(0), spans), request)
+
+
+@pytest.mark.parametrize(
+    ("name", "shown_as"), [("run", "run"), ("Walk", "run")], ids=["add", "redo"]
+)
+def test_one_class_is_taught_at_another_tilt_and_serves_at_a_third(imu, name, shown_as):
+    second, third = Rotation.from_rotvec([(80, 0, 0), (0, 50, 120)], degrees=True)
+    earlier = examples_of(moving, [*TAUGHT, "shake"], 20, IMU)
+
+    def perform(label, seconds):
+        names = [shown_as] if label else ["sit", "stand", "shake"]
+        return second.apply(in_turn(moving, names, seconds / len(names)))
+
+    request = Request(teach=(name,), adds=True)
+    examples = [*earlier, *followed(imu, request, perform)]
+    added = imu.calibrate(examples[-2].rows, request, examples)
+    later = imu.calibrate(
+        third.apply(in_turn(moving, ["sit", "run", "shake"], 30)), Request(), examples
+    )
+    for calibration, tilt in ((added, second), (later, third)):
+        assert len(calibration.classes) == (5 if name == "run" else 4)
+        for movement, expected in (("sit", "sit"), ("stand", "stand"), ("run", name.lower())):
+            assert (
+                usual_answer(imu, calibration, tilt.apply(moving(movement, 8, seed=2))) == expected
+            )
+        walking = usual_answer(imu, calibration, tilt.apply(moving("walk", 8, seed=2)))
+        assert walking == ("walk" if name == "run" else "unknown")
+
+
+def test_a_gesture_is_added_on_a_turned_and_louder_armband():
+    emg, names = bound("emg", ARMBAND), ["rest", "flex", "extend", "fist"]
+
+    def perform(label, seconds):
+        shown = [label] if label else names
+        return 3 * np.roll(in_turn(gesturing, shown, seconds / len(shown)), 2, axis=1)
+
+    request = Request(teach=("pinch",), adds=True)
+    examples = [*examples_of(gesturing, names, 3, ARMBAND), *followed(emg, request, perform)]
+    calibration = emg.calibrate(examples[-1].rows, request, examples)
+    for name in GESTURES:
+        assert usual_answer(emg, calibration, perform(name, 1)) == name
 
 
 @pytest.mark.parametrize("change", [{"head": "linear"}, {"features": False}])

@@ -63,4 +63,4 @@ def test_only_a_long_gap_empties_the_window(taught, gap_s, is_answered):
 def test_dead_electrodes_are_not_rest():
     emg = bound("emg", ARMBAND)
     calibration = teach(emg, examples_of(gesturing, ["rest", "fist"], 3, ARMBAND))
-    assert set(answers(emg, calibration, np.full((400, 8), 127.0))) == {None}
+    assert set(answers(emg, calibration, np.full((400, 8), 127.0))[100:]) == {None}

@@ -22,7 +22,6 @@ from tests.support.wire_formats import (
 
 LEAD_IN_S = 4
 FAST_HZ = 2500
-POLLED_HZ = 800
 
 
 class Wearer:
@@ -50,29 +49,28 @@ class Wearer:
             self.play(rows[-self.rate_hz :], FAST_HZ)
             return command.result().stdout
 
-    def teach(self, lessons, lesson_s):
+    def teach(self, lessons, lesson_s, rounds=1):
         length = (LEAD_IN_S + lesson_s) * self.rate_hz
-        shown = [np.resize(rows, (length, rows.shape[1])) for rows in lessons.values()]
+        shown = [
+            np.resize(np.array_split(rows, rounds)[turn], (length, rows.shape[1]))
+            for turn in range(rounds)
+            for rows in lessons.values()
+        ]
         return self.calibrate(np.concatenate(shown), "--teach", ",".join(lessons), "--wearer", "w1")
 
     def share_right(self, stretches, settle_s):
         """For each label, the share of GET /v1/activity's answers that were right."""
-        settle = round(settle_s * self.rate_hz)
+        settle, answers = round(settle_s * self.rate_hz), {label: [] for label in stretches}
         for label, rows in stretches.items():
-            self.play(rows[:settle], POLLED_HZ)
-            self.play(rows[settle:], POLLED_HZ / 2, label)
-        answers = {label: [] for label in stretches}
-        start = len(self.truths) - sum(map(len, stretches.values()))
-
-        def has_ended():
-            reading = self.daemon.client.activity()
-            if reading["seq"] >= start and (truth := self.truths[reading["seq"]]):
-                answers[truth].append(reading["activity"] == truth)
-            return reading["seq"] >= len(self.truths) - 10
-
-        wait_for(has_ended, every_s=0.02)
-        assert all(answers.values()), answers
+            # Waiting after each piece keeps a busy machine from missing a whole stretch.
+            for start in np.linspace(0, len(rows) - settle, 5).astype(int):
+                self.play(rows[start : start + settle], FAST_HZ, label)
+                wait_for(lambda: self._reading()["seq"] >= len(self.truths) - 10, every_s=0.02)
+                answers[label].append(self._reading()["activity"] == label)
         return {label: np.mean(right) for label, right in answers.items()}
+
+    def _reading(self):
+        return self.daemon.client.activity()
 
     def _first_seq(self):
         attempt = self.daemon.client.status()["sensors"][0]["calibrating"]
@@ -148,12 +146,14 @@ def test_emg_is_taught_and_then_follows_a_turned_armband(recordings, tmp_path):
     holds = stretches_by_label(as_cyton_records(first), gestures, settle_s=1)
     later = stretches_by_label(as_cyton_records(second, 3, 12), gestures, settle_s=1)
     tour = np.concatenate([later[label][index][:1000] for index in range(3) for label in gestures])
-    sensor, started = {"preset": "cyton", "ring": True}, {"starts_on": b"svb"}
+    sensor, started = {"preset": "cyton", "ring": True}, {"starts_on": b"x8060100Xb"}
 
     with wearing(
         tmp_path, sensor, cyton_frames_with_hum, 250, tour[0], banner=CYTON_BANNER, **started
     ) as wearer:
-        wearer.teach({label: np.concatenate(each[:3]) for label, each in holds.items()}, lesson_s=6)
+        wearer.teach(
+            {label: np.concatenate(each[:3]) for label, each in holds.items()}, 3, rounds=2
+        )
         unseen = {label: each[4][:600] for label, each in holds.items()}
         assert min(wearer.share_right(unseen, settle_s=1).values()) > 0.7
         first_wearing = wearer.daemon.client.activity()["wearing"]

@@ -42,14 +42,14 @@ def small_recipe(objective="simclr", stages=({},), **changes):
     )
 
 
-def rhythms(seed, rows_a_class=400, channels=3, ring=False):
+def rhythms(seed, rows_a_class=400, channels=3, ring=False, units=None):
     """One wearer's three rhythms of equal size, on top of gravity in a direction of their own."""
     rng, labels = np.random.default_rng(seed), np.repeat(np.arange(3), rows_a_class)
     phases = np.cumsum(0.3 + 0.25 * labels)[:, None] + rng.uniform(0, 6, channels)
     gravity = rng.standard_normal(channels)
     rows = gravity / np.linalg.norm(gravity) + 0.3 * np.sin(phases)
     rows += rng.normal(0, 0.1, rows.shape)
-    signal = Signal(tuple(f"c{index}" for index in range(channels)), 25.0, ring=ring)
+    signal = Signal(tuple(f"c{index}" for index in range(channels)), 25.0, units, ring)
     name = f"wearer{seed}"
     return Recording(name, rows, signal, labels, ("slow", "mid", "fast"), 0 * labels, name)
 

@@ -21,7 +21,8 @@ NAMES = get_args(Transformation)
 
 
 def modality_of(sensor, channels, ring=False):
-    return untrained(small_recipe(sensor=sensor), [rhythms(0, channels=channels, ring=ring)])[1]
+    source = rhythms(0, channels=channels, ring=ring, units="g" if sensor == "imu" else "counts")
+    return untrained(small_recipe(sensor=sensor), [source])[1]
 
 
 def noise(channels):

@@ -144,7 +144,7 @@ def test_every_shipped_recipe_gives_a_model_that_adapts(path):
         "replay": recipe.replay.model_copy(update={"steps": 1}),
         "window_rows": min(recipe.window_rows, 64),
     }
-    source = rhythms(0)
+    source = rhythms(0, units="g" if recipe.sensor == "imu" else "counts")
     source = replace(source, signal=replace(source.signal, rate_hz=recipe.rate_hz or 25))
     model = pretrain([source], recipe.model_copy(update=changes), 0)
     windows = source.rows[:256].reshape(4, 64, 3)

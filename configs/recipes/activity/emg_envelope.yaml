@@ -11,8 +11,7 @@ network:
 objective:
   name: simclr
   views: {max_rows: 30, gain: 0.05}
-  queue_size: 256
-replay: {steps: 3, learning_rate: 0.02, max_windows: 48}
+replay: {steps: 60, learning_rate: 0.003, max_windows: 48, neighbours: 2}
 stages:
   - steps: 1000
     domain_tasks: 2
@@ -21,13 +20,11 @@ stages:
     new_placements: true
     learning_rate: 0.005
     schedule: cosine
-  - steps: 40
+  - steps: 12
     meta: true
-    domain_tasks: 3
-    mixed_tasks: 1
+    domain_tasks: 2
     windows: 48
     contrast: labels
     new_placements: true
     learning_rate: 0.0005
     schedule: cosine
-    queue_learning_rate: 0.1

@@ -15,8 +15,7 @@ network:
 objective:
   name: simclr
   views: {max_rows: 80, speed: 0.05, gain: 0.05, tilt_deg: 3}
-  queue_size: 256
-replay: {steps: 3, learning_rate: 0.02, max_windows: 48}
+replay: {steps: 60, learning_rate: 0.003, max_windows: 48, neighbours: 2}
 stages:
   - steps: 2200
     domain_tasks: 2
@@ -25,14 +24,12 @@ stages:
     new_placements: true
     learning_rate: 0.005
     schedule: cosine
-  - steps: 100
+  - steps: 12
     meta: true
-    domain_tasks: 3
-    mixed_tasks: 1
+    domain_tasks: 2
     windows: 48
     contrast: labels
     examples_span_s: 30
     new_placements: true
     learning_rate: 0.0005
     schedule: cosine
-    queue_learning_rate: 0.1

@@ -14,8 +14,7 @@ network:
 objective:
   name: simclr
   views: {max_rows: 112, speed: 0.1}
-  queue_size: 256
-replay: {steps: 3, learning_rate: 0.02, max_windows: 48}
+replay: {steps: 60, learning_rate: 0.003, max_windows: 48, neighbours: 2}
 stages:
   - steps: 150
     domain_tasks: 2
@@ -24,13 +23,11 @@ stages:
     new_placements: true
     learning_rate: 0.003
     schedule: cosine
-  - steps: 20
+  - steps: 12
     meta: true
-    domain_tasks: 3
-    mixed_tasks: 1
+    domain_tasks: 2
     windows: 48
     contrast: labels
     new_placements: true
     learning_rate: 0.0005
     schedule: cosine
-    queue_learning_rate: 0.1

@@ -1,6 +1,7 @@
 """The ways that a ring of electrodes can sit on a limb, and what each does to the readings."""
 
 from dataclasses import dataclass
+from functools import cache
 from itertools import product
 
 import numpy as np
@@ -26,6 +27,12 @@ class Pose:
     def turn(self) -> float:
         """In electrodes."""
         return self.shift + (-self.blend if self.mirrored else self.blend)
+
+    @property
+    def in_words(self) -> str:
+        if self.mirrored:
+            return "an armband worn the other way up"
+        return f"a turn of {abs(self.turn):g} electrodes" if self.turn else ""
 
     def matrix(self, channels: int) -> Rows:
         return sum(
@@ -67,6 +74,14 @@ def poses_round_a_limb(channels: int) -> list[Pose]:
         Pose(whole + part, mirrored, blend)
         for whole, mirrored, (part, blend) in product(wholes, (False, True), between)
     ]
+
+
+@cache
+def whole_turns(channels: int, width: int) -> Indices:
+    """For each turn by whole electrodes, the order of a profile's columns. The first is no turn."""
+    poses = [Pose(whole, mirrored) for mirrored in (False, True) for whole in range(channels)]
+    columns = np.arange(width, dtype=float)[None]
+    return np.vstack([pose.of_profiles(columns, channels) for pose in poses]).astype(np.intp)
 
 
 def blended(windows: Windows, blend: float) -> Windows:

@@ -1,28 +1,51 @@
 """Describing muscle activity: raw EMG, and electrodes that give a rectified envelope."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.activity.modalities.emg_filter import HUM_PERIOD_S, EmgFilter
-from edgeadapt.activity.modalities.muscle import NOISE_FLOOR, Muscle
+from edgeadapt.activity.modalities.modality import PARTS
+from edgeadapt.activity.modalities.muscle import NOISE_FLOOR, Muscle, averaging
 from edgeadapt.activity.settings import ActivitySettings
-from edgeadapt.activity.windows import Windows
+from edgeadapt.activity.windows import Indices, Windows
 from edgeadapt.compute.backend import Floats
 from edgeadapt.tracking.samples import Rows, Signal
 
 _LEVEL_EMPHASIS = 1.6
 # Below this share of `input_scale`, the encoder's compression is linear.
 _KNEE = np.float32(0.03)
-_DEAD_BELOW_SHARE = 1e-3
+# Shares of the power of the median electrode, and of an electrode's own.
+_FLAT_BELOW, _HUM_ABOVE = 1e-3, 0.7
+_HUM_OVER_OTHERS, _HUM_OVER_QUIET = 16.0, 9.0
+_RAILED_SHARE = 0.75
 
 
 class RawEmg(Muscle):
     unsuited_transformations = Muscle.unsuited_transformations - {"negation"}
+    faults = ("flat, or stuck at a rail", "swinging between its rails", "picking up mains hum")
+    lifeless_s = 180.0
+    vital_floor = 0.02
 
     def __init__(self, settings: ActivitySettings, rate_hz: float, units: str, ring: bool | None):
         super().__init__(settings, rate_hz, units, ring)
         count = settings.channel_count
         self.emphasis = np.repeat([_LEVEL_EMPHASIS, 1.0], [count, count * (count + 1) // 2])
+        own, (first, second) = np.arange(count), np.triu_indices(count, 1)
+        # Places in `_correlations`.
+        same_row = [own * count + (own - apart) % count for apart in (1, 2, 3)]
+        next_row = [(count + own) * count + (own - apart) % count for apart in (-1, 0, 1)]
+        self._for_encoder = np.concatenate(same_row + next_row)
+        self._for_profile = np.concatenate([next_row[1], first * count + second])
+
+    def _contradiction(self, pieces: Rows, signal: Signal) -> str | None:
+        if not signal.units and self.units == "counts" and (pieces % 1).any():
+            return (
+                "The readings have no stated unit, and are not whole numbers, as counts would be. "
+                "Set the units (uV, mV, V or counts) in the config, or with --units."
+            )
+        return super()._contradiction(pieces, signal)
 
     def filter(self, signal: Signal) -> EmgFilter:
         return EmgFilter(self.rate_hz, signal.mains_hz, self.settings.channel_count)
@@ -31,43 +54,55 @@ class RawEmg(Muscle):
         lag = max(1, round(HUM_PERIOD_S * rate_hz))  # The difference has no offset and no hum.
         return super()._are_moving(pieces[:, lag:] - pieces[:, :-lag], rate_hz)
 
-    def _compressed(self, channels: Floats) -> Floats:
-        """EMG is noise whose statistics carry the gesture, so a window becomes one row of them."""
-        power = _over_time(channels * channels) + _KNEE**2
-        normalised = channels / np.sqrt(power)
-        earlier, later = normalised[:, :, :-1], normalised[:, :, 1:]
-        products = [normalised * np.roll(normalised, apart, axis=0) for apart in (1, 2, 3)]
-        lagged = [earlier * np.roll(later, apart, axis=0) for apart in (-1, 0, 1)]
-        correlations = [2 * _over_time(each) for each in products + lagged]
-        pattern, effort = _levels(np.abs(channels) + _KNEE)
-        return np.concatenate([*pattern, effort, *correlations])
+    def inspect(self, pieces: Rows, rate_hz: float) -> tuple[Indices, Rows]:
+        """Hum that every electrode shares is the filter's job, and no fault."""
+        channels = np.ascontiguousarray(pieces.mT)
+        changes, lag = (
+            np.diff(channels, append=channels[..., -1:]),
+            round(HUM_PERIOD_S * rate_hz) or 1,
+        )
+        power = np.vecdot(changes, changes) / changes.shape[2]
+        hum = np.vecdot(changes[..., lag:], changes[..., :-lag]) / (changes.shape[2] - lag)
+        hum *= hum > _HUM_ABOVE * power
+        ranked, middle = np.sort(power), power.shape[1] // 2
+        least_hum = np.maximum(
+            _HUM_OVER_OTHERS * np.sort(hum)[:, middle], _HUM_OVER_QUIET * ranked[:, middle // 2]
+        )
+        ends = channels.min(axis=2, keepdims=True), channels.max(axis=2, keepdims=True)
+        is_railed = ((channels == ends[0]) | (channels == ends[1])).mean(axis=2) > _RAILED_SHARE
+        is_railed &= power > _HUM_OVER_QUIET * ranked[:, middle // 2, None]
+        is_flat = power <= _FLAT_BELOW * ranked[:, middle, None]
+        codes = np.where(is_flat, 1, np.where(is_railed, 2, 3 * (hum > least_hum[:, None])))
+        parts = changes.reshape(*power.shape, PARTS, -1)
+        return codes, np.log(np.vecdot(parts, parts) + 1e-30).mT
 
-    def are_sound(self, windows: Windows, size: float) -> NDArray[np.bool_]:
-        """Live electrodes always pick up something."""
-        return windows.std(axis=(1, 2)) >= _DEAD_BELOW_SHARE * size
+    def _compressed(self, windows: Floats) -> Floats:
+        """EMG is noise whose statistics carry the gesture, so a window becomes one row of them."""
+        correlations = _correlations(windows, float(_KNEE)).take(self._for_encoder, axis=1)
+        pattern, effort = _levels(np.abs(windows) + _KNEE)
+        return np.concatenate([*pattern, effort, 2 * correlations], axis=1)[:, None]
+
+    def describe(self, windows: Windows) -> tuple[Rows, Rows]:
+        profiles = self._profiles(windows)
+        return profiles, self._signatures(profiles)
 
     def features(self, windows: Windows) -> Rows:
         return self._profiles(windows)
 
     def _profiles(self, windows: Windows) -> Rows:
-        levels = super()._profiles(windows)
-        covariance = windows.transpose(0, 2, 1) @ windows / windows.shape[1]
-        sizes = np.sqrt(np.diagonal(covariance, axis1=1, axis2=2) + NOISE_FLOOR**2)
-        pitch = (windows[:, 1:] * windows[:, :-1]).mean(axis=1) / sizes**2
-        first, second = np.triu_indices(windows.shape[2], 1)
-        correlations = covariance[:, first, second] / (sizes[:, first] * sizes[:, second])
-        return np.hstack([levels, pitch, correlations])
+        correlations = _correlations(windows, NOISE_FLOOR).take(self._for_profile, axis=1)
+        return np.concatenate([super()._profiles(windows), correlations], axis=1)
 
 
 class Envelope(Muscle):
-    def _compressed(self, channels: Floats) -> Floats:
+    def _compressed(self, windows: Floats) -> Floats:
         """A row for each electrode, so that one small network serves them all, however laid out."""
-        rectified = np.abs(channels) + _KNEE
+        rectified = np.abs(windows) + _KNEE
         pattern, effort = _levels(rectified)
-        extremes = [rectified.max(axis=2, keepdims=True), rectified.min(axis=2, keepdims=True)]
-        unrest = [np.log(each / _over_time(rectified)) for each in extremes]
-        shared = [effort, *(each.mean(axis=0, keepdims=True) for each in pattern[1:])]
-        return np.concatenate(np.broadcast_arrays(*pattern, *unrest, *shared), axis=2).T
+        levels = rectified.mean(axis=1)
+        unrest = [np.log(each / levels) for each in (rectified.max(axis=1), rectified.min(axis=1))]
+        shared = [effort, *(each.mean(axis=1, keepdims=True) for each in pattern[1:])]
+        return np.stack(np.broadcast_arrays(*pattern, *unrest, *shared), axis=2)
 
     def features(self, windows: Windows) -> Rows:
         profiles = self._profiles(windows)
@@ -81,16 +116,22 @@ class Envelope(Muscle):
 
 def _levels(rectified: Floats) -> tuple[list[Floats], Floats]:
     """The pattern across the electrodes and its trend; and apart from them, the effort."""
-    levels = _over_time(rectified)
-    logarithms = np.log(levels)
-    effort = logarithms.mean(axis=0, keepdims=True)
-    trend = np.log(_over_time(rectified[:, :, : rectified.shape[2] // 2])) - logarithms
-    shares = np.sqrt(levels / levels.mean(axis=0))
-    return [logarithms - effort, 2 * shares - 2, 2 * trend], effort / 2 + 0.5
+    _, rows, channels = rectified.shape
+    both = averaging(rows, rectified.dtype) @ rectified
+    logarithms, across = np.log(both), averaging(channels, both.dtype)[:1].T
+    levels, whole = both[:, 0], logarithms[:, 0]
+    effort = whole @ across
+    shares = np.sqrt(levels / (levels @ across))
+    return [whole - effort, 2 * shares - 2, 2 * (logarithms[:, 1] - whole)], effort / 2 + 0.5
 
 
-def _over_time(values: Floats) -> Floats:
-    """The mean, as a product, which is several times faster than `mean` on short rows."""
-    rows = values.shape[2]
-    means = values.reshape(-1, rows) @ np.full(rows, 1 / rows, np.float32)
-    return means.reshape(*values.shape[:2], 1)
+def _correlations(windows: NDArray[Any], floor: float) -> NDArray[Any]:
+    """Of each electrode with each: in the same row, then with the next row. Flattened."""
+    count, rows, channels = windows.shape
+    scaled = windows / np.sqrt(averaging(rows, windows.dtype)[:1] @ (windows * windows) + floor**2)
+    products = np.empty((count, 2, channels, channels), windows.dtype)
+    np.matmul(scaled.mT, scaled, out=products[:, 0])
+    np.matmul(scaled[:, :-1].mT, scaled[:, 1:], out=products[:, 1])
+    products[:, 0] /= rows
+    products[:, 1] /= rows - 1
+    return products.reshape(count, -1)

@@ -5,6 +5,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from edgeadapt.activity.windows import sliding
 from edgeadapt.tracking.samples import Rows
 
 _BAND_HZ = (20.0, 450.0)
@@ -20,21 +21,19 @@ class EmgFilter:
     """
 
     def __init__(self, rate_hz: float, mains_hz: float, columns: int) -> None:
-        self._taps = _design(rate_hz, mains_hz)
+        self._taps = _design(rate_hz, mains_hz)[::-1].copy()
         self._priming_rows = max(1, round(HUM_PERIOD_S * rate_hz))
         self._kept = np.empty((0, columns))
         self._primed = False
 
     def push(self, rows: Rows) -> Rows:
-        pool = np.concatenate([self._kept, rows])
+        pool = np.ascontiguousarray(np.concatenate([self._kept, rows]))
         memory = len(self._taps) - 1
         if not self._primed and len(pool) >= self._priming_rows:
             pool = np.concatenate([pool[np.arange(-memory, 0) % self._priming_rows], pool])
             self._primed = True
         self._kept = pool[-memory:].copy()
-        if len(pool) <= memory:
-            return pool[:0]
-        return np.column_stack([np.convolve(column, self._taps, "valid") for column in pool.T])
+        return self._taps @ sliding(pool, len(self._taps))
 
 
 @lru_cache(maxsize=8)

@@ -5,7 +5,7 @@ signatures mean the same for any wearer. Placement and `unknown` are judged on t
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from edgeadapt.activity.modalities.emg_filter import EmgFilter
 from edgeadapt.activity.settings import ActivitySettings, Variation
-from edgeadapt.activity.windows import LARGEST_READING, Labelled, Windows
+from edgeadapt.activity.windows import LARGEST_READING, Indices, Labelled, Windows, spread
 from edgeadapt.compute.backend import Floats
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.tracking.cleaning import Cleaner
@@ -24,12 +24,9 @@ if TYPE_CHECKING:
     from numpy.random import Generator
 
 
-@dataclass(frozen=True, slots=True)
-class Clusters:
-    centres: Rows
-    """Each class's signature in this wearing."""
-    memberships: Rows
-    """Of each unlabelled window in each class."""
+PARTS = 4
+"""A piece of raw rows has this many vital signs in turn."""
+_MOST_PIECES = 400
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,30 +41,47 @@ class Placement:
     """The size of the readings, over that of the examples."""
     changes: Mapping[str, float | bool] = field(default_factory=dict)
     """Some of tilt_deg, turn_electrodes, mirrored and gain."""
-    clusters: Clusters | None = None
-    """If the unlabelled windows show every class."""
+    guesses: Rows | None = None
+    """Each unlabelled window's membership of each class, if they show every class."""
+    in_words: str = ""
+    """What was corrected, apart from the gain."""
 
 
 class Modality(ABC):
     unknown_beyond: float
     """The distance, between signatures, at which a window is unlike an example."""
+    strange_beyond: float
+    """The same, for that distance times the oddness that the heads give."""
     moved_beyond: float
     """The distance between the poses' columns at which the sensor has been put on anew."""
     emphasis: Rows | float = 1.0
     """The weight of each feature, once the head has brought all to one scale."""
     unsuited_transformations = frozenset({"channel_shuffle", "rotation", "negation"})
-    model_units: str | None = None
-    """What every model of this kind works in, unless it keeps its recordings' units."""
     may_be_a_ring = False
     advice = "Go through the activities that you taught."
     piece_s = 1.0
-    """Movement is looked for in pieces of this length."""
+    """Movement and faults are looked for in pieces of this length."""
+    teaching_rounds = 1
+    needs_placement = False
+    """Without a known placement one class passes for another, so no answer is given."""
+    faults: Sequence[str] = ()
+    """What `inspect` can find."""
+    pieces_to_recover = 1
+    lifeless_s = 0.0
+    """With only noise for this long, nobody wears the sensor. 0 if that cannot be told."""
+    vital_floor = 0.0
+    """Changes in a vital sign that are smaller than this are the sensor's own wander."""
 
     def __init__(self, settings: ActivitySettings, rate_hz: float, units: str, ring: bool | None):
         """The rate and units are the model's. `ring` is the sensor's."""
         self.settings, self.rate_hz, self.units, self.ring = settings, rate_hz, units, ring
 
     # Raw rows, with the model's channels.
+
+    @classmethod
+    def model_units(cls, signal: Signal) -> str:
+        """What a model that is trained on this signal works in."""
+        return signal.units or "counts"
 
     def unit_factors(self, signal: Signal) -> Rows | float:
         """From the signal's units to the model's."""
@@ -76,13 +90,12 @@ class Modality(ABC):
         return 1.0
 
     def refuse_wrong_units(self, rows: Rows, signal: Signal) -> None:
-        rows = rows[:: len(rows) // 100_000 + 1]
-        rows = rows[np.isfinite(rows).all(axis=1)]
-        if len(rows) and (contradiction := self._contradiction(rows, signal)):
+        pieces = self.pieces(rows, signal.rate_hz)
+        if len(pieces) and (contradiction := self._contradiction(pieces, signal)):
             raise CalibrationRefused(contradiction)
 
-    def _contradiction(self, rows: Rows, signal: Signal) -> str | None:
-        """How the readings' size contradicts their units, and the remedy."""
+    def _contradiction(self, pieces: Rows, signal: Signal) -> str | None:
+        """How the readings contradict their units, and the remedy."""
         return None
 
     def cleaner(self, signal: Signal) -> Cleaner | None:
@@ -93,11 +106,28 @@ class Modality(ABC):
         """What runs after it."""
         return None
 
-    def moving_s(self, rows: Rows, rate_hz: float) -> float:
-        length = max(2, round(self.piece_s * rate_hz))
+    def piece_rows(self, rate_hz: float) -> int:
+        return PARTS * max(1, round(self.piece_s * rate_hz / PARTS))
+
+    def pieces(self, rows: Rows, rate_hz: float, columns: Sequence[int] | None = None) -> Rows:
+        """(pieces, rows, channels): a bounded sample, spread over the rows, that has no holes."""
+        length = self.piece_rows(rate_hz)
         pieces = rows[: len(rows) // length * length].reshape(-1, length, rows.shape[1])
-        pieces = pieces[(np.abs(pieces) < LARGEST_READING).all(axis=(1, 2))]
-        return int(self._are_moving(pieces, rate_hz).sum()) * length / rate_hz if len(pieces) else 0
+        pieces = pieces[spread(range(len(pieces)), _MOST_PIECES)][..., columns or slice(None)]
+        return pieces[(np.abs(pieces) < LARGEST_READING).all(axis=(1, 2))].astype(np.float64)
+
+    def moving_s(self, rows: Rows, columns: Sequence[int], rate_hz: float) -> float:
+        pieces, length = self.pieces(rows, rate_hz, columns), self.piece_rows(rate_hz)
+        moving = int(self._are_moving(pieces, rate_hz).sum()) if len(pieces) else 0
+        return moving * max(length, len(rows) / _MOST_PIECES) / rate_hz
+
+    def inspect(self, pieces: Rows, rate_hz: float) -> tuple[Indices, Rows]:
+        """From pieces in the model's units: for each piece and channel, 0 or its fault's place in
+        `faults`, from 1; and the vital signs, (pieces, `PARTS`, signs), which a body makes vary."""
+        return np.zeros(pieces[:, 0].shape, np.intp), np.empty((len(pieces), PARTS, 0))
+
+    def can_do_without(self, channels: Sequence[int]) -> bool:
+        return False
 
     @abstractmethod
     def _are_moving(self, pieces: Rows, rate_hz: float) -> NDArray[np.bool_]: ...
@@ -115,14 +145,13 @@ class Modality(ABC):
     def network_input(self, windows: Floats) -> Floats:
         """(rows, windows, input channels)."""
         if self.settings.network.front_end == "compressed":
-            by_channel = np.ascontiguousarray(windows.transpose(2, 0, 1))
-            windows = np.ascontiguousarray(self._compressed(by_channel).transpose(1, 2, 0))
+            windows = self._compressed(windows)
         return windows.transpose(1, 0, 2)
 
     @abstractmethod
-    def _compressed(self, channels: Floats) -> Floats:
+    def _compressed(self, windows: Floats) -> Floats:
         """Rest and vigorous movement differ a hundredfold in size, and both hold detail, so the
-        compact networks read a roughly logarithmic version of (channels, windows, rows)."""
+        compact networks read a roughly logarithmic version: (windows, frames, input channels)."""
 
     def varied(self, windows: Floats, gains: Floats, how: Variation, rng: "Generator") -> Floats:
         """Each window as a repeat of its activity might be."""
@@ -141,14 +170,14 @@ class Modality(ABC):
         """The published transformation `rotation`, where it suits."""
         raise NotImplementedError
 
-    # For the recogniser. After `size` and `are_sound`, windows were divided by the wearing's size.
+    # For the recogniser. After `size`, windows were divided by the wearing's size.
 
     @abstractmethod
     def size(self, windows: Windows) -> float:
         """Typical of these windows, in the model's units."""
 
-    def are_sound(self, windows: Windows, size: float) -> NDArray[np.bool_]:
-        return np.isfinite(windows[..., 0].sum(axis=1))
+    def describe(self, windows: Windows) -> tuple[Rows, Rows]:
+        return self.features(windows), self.signatures(windows)
 
     @abstractmethod
     def features(self, windows: Windows) -> Rows: ...
@@ -163,6 +192,17 @@ class Modality(ABC):
     @abstractmethod
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
         """None if the unlabelled windows show too few of the classes to tell."""
+
+    def has_shifted(self, centres: Rows, recent: Rows) -> bool:
+        """Whether recent signatures, oldest first, clearly show the classes placed otherwise."""
+        return False
+
+    def is_posture(self, signature: Rows) -> bool:
+        return False
+
+    def confirms(self, centres: Rows, recent: Rows) -> bool | None:
+        """Whether they show the placement of the examples. None if they show too little."""
+        return None
 
 
 def unconvertible(signal: Signal, units: str, known: list[str]) -> EdgeAdaptError:

@@ -1,22 +1,29 @@
 """What raw EMG and its envelopes share: units, gain, and finding how the electrodes sit."""
 
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.activity.modalities.armband import Pose, blended, poses_round_a_limb, turned
+from edgeadapt.activity.modalities.armband import (
+    Pose,
+    blended,
+    poses_round_a_limb,
+    turned,
+    whole_turns,
+)
 from edgeadapt.activity.modalities.matching import (
-    closest_windows,
     cluster,
     completeness,
-    mismatch,
+    pooled,
+    shared_out,
     smoothed,
 )
-from edgeadapt.activity.modalities.modality import Clusters, Modality, Placement, unconvertible
+from edgeadapt.activity.modalities.modality import Modality, Placement, unconvertible
 from edgeadapt.activity.settings import ActivitySettings
-from edgeadapt.activity.windows import Labelled, Windows
+from edgeadapt.activity.windows import Labelled, Mask, Windows, quantile, squared_distances
 from edgeadapt.compute.backend import Floats
 from edgeadapt.formats.units import find_unit
 from edgeadapt.tracking.samples import Rows, Signal
@@ -34,38 +41,34 @@ _LEVEL_OVER_RMS = 0.3
 NOISE_FLOOR = 0.2
 # How hard a gesture is made varies more than its pattern across the electrodes.
 _EFFORT_WEIGHT = 0.5
+_NAMES_OF_REST = ("rest", "relax", "relaxed", "idle")
 _REST_BELOW = 0.6
 _REST_LOG_PRIOR = 1.2
 _OWN_GAIN_SHARE = 0.65
 _COST_OF_UNEVEN_GAIN = 0.3
-_COST_OF_AN_ELECTRODE = 0.01
-_COST_OF_MIRRORING = 0.03
-_COST_OF_BLENDING = 0.03
-_COST_OF_NEW_GAIN = 0.05
-_CLUSTER_SPREAD = 0.2
-_REST_SPREAD = 1.5
-_REST_LOG_SHARE = 3.0
-_COMPLETE_FOR_POSE = 0.45
-_COMPLETE_FOR_CLUSTERS = 0.52
-
-
-@dataclass(frozen=True, slots=True)
-class _Match:
-    cost: float
-    pose: Pose
-    gain: float
-    level_offsets: Rows
-    centres: Rows
+_COST_OF_AN_ELECTRODE, _COST_OF_MIRRORING, _COST_OF_BLENDING = 0.015, 0.05, 0.03
+# Of the way from the quiet windows' level to the strong ones'.
+_GESTURE_ABOVE = 0.3
+_MATCHED_WINDOWS = 100
+_UNASKED_TURN_MUST_LEAVE = 0.9
+_FEWEST_IN_A_RING = 6
+_WATCHED_WINDOWS, _WINDOWS_IN_A_GESTURE = 40, 6
+_TURN_MUST_LEAVE = 0.7
+_MATCH_SOFTNESS, _CLUSTER_SOFTNESS = 0.08, 0.15
+_LEAST_COMPLETENESS = 0.35
 
 
 class Muscle(Modality):
     """A profile is each electrode's log level and, if raw, its pitch and its correlations."""
 
     unknown_beyond = 2.15
+    strange_beyond = 2.0
     moved_beyond = 1.1
     advice = "Go through the activities that you taught, relaxing in between."
     piece_s = 0.5
     may_be_a_ring = True
+    teaching_rounds = 2
+    pieces_to_recover = 10
 
     def __init__(self, settings: ActivitySettings, rate_hz: float, units: str, ring: bool | None):
         super().__init__(settings, rate_hz, units, ring)
@@ -80,8 +83,8 @@ class Muscle(Modality):
             raise unconvertible(signal, self.units, ["uV", "mV", "V", "counts"])
         return source / target
 
-    def _contradiction(self, rows: Rows, signal: Signal) -> str | None:
-        unit, size = find_unit(signal.units or self.units), float(rows.std(axis=0).max())
+    def _contradiction(self, pieces: Rows, signal: Signal) -> str | None:
+        unit, size = find_unit(signal.units or self.units), float(pieces.std(axis=(0, 1)).max())
         low, high = _PLAUSIBLE_MICROVOLTS
         if not (unit and unit.quantity == "voltage" and size) or low <= size * unit.size <= high:
             return None
@@ -92,7 +95,10 @@ class Muscle(Modality):
 
     def _are_moving(self, pieces: Rows, rate_hz: float) -> NDArray[np.bool_]:
         levels = np.abs(pieces).mean(axis=(1, 2))
-        return levels > _MOVING_OVER_QUIET * np.quantile(levels, 0.1)
+        return levels > _MOVING_OVER_QUIET * quantile(levels, 0.1)
+
+    def can_do_without(self, channels: Sequence[int]) -> bool:
+        return 2 * len(channels) < self.settings.channel_count
 
     def encoder_gain(self, size: float) -> float:
         """Gains differ between amplifiers, so the encoder always gets the size that it knows."""
@@ -106,53 +112,113 @@ class Muscle(Modality):
         return float(np.exp(np.log(levels + 0.01 * levels.mean() + 1e-30).mean()))
 
     def signatures(self, windows: Windows) -> Rows:
-        channels = windows.shape[2]
-        return _signatures(self._profiles(windows), channels)
+        return self._signatures(self._profiles(windows))
 
     def log_priors(self, examples: Labelled) -> Rows:
         """Rest is shown with a slack arm, but in use a little of the last gesture lingers."""
         return _REST_LOG_PRIOR * _is_rest(examples)
 
     def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
-        channels = unlabelled.shape[2]
-        match = self._best_match(examples, unlabelled)
-        signatures = smoothed(self.signatures(unlabelled / match.gain))
-        shown = completeness(match.centres, signatures)
-        if shown < _COMPLETE_FOR_POSE:
+        """Rest is known by its quietness. The other windows are shared out among the gestures."""
+        # Much of the unlabelled time is rest, so its strong windows lie further up its ranks.
+        gain = _strong_level(unlabelled, 0.85) / _strong_level(examples.windows, 0.7)
+        channels, profiles = unlabelled.shape[2], self._profiles(unlabelled / gain)
+        is_rest = _is_rest(examples)
+        is_gesture = self._are_gestures(profiles, examples, is_rest)
+        if is_gesture.sum() < 2 * examples.class_count:
             return None
-        clusters = None
-        if shown >= _COMPLETE_FOR_CLUSTERS:
-            is_rest = _is_rest(examples)
-            spreads = _CLUSTER_SPREAD * _REST_SPREAD**is_rest
-            memberships = cluster(match.centres, signatures, spreads, _REST_LOG_SHARE * is_rest)
-            clusters = Clusters(match.centres, memberships)
+        gestures = pooled(profiles, is_gesture)[is_gesture]
+        pose, level_offsets, found = self._best_match(examples, is_rest, gestures)
+        signatures = self._signatures(gestures)
+        if len(found) > 1 and completeness(found, signatures) < _LEAST_COMPLETENESS:
+            return None
+        memberships = np.outer(~is_gesture, is_rest).astype(float)
+        memberships[np.ix_(is_gesture, ~is_rest)] = cluster(found, signatures, _CLUSTER_SOFTNESS)
 
-        pose, common_offset = match.pose, match.level_offsets.mean()
+        common_offset = level_offsets.mean()
         moved = pose.of_windows(examples.windows, NOISE_FLOOR)
-        moved *= np.exp(match.level_offsets - common_offset)
-        gain = match.gain * float(np.exp(common_offset))
+        moved *= np.exp(level_offsets - common_offset)
+        gain *= float(np.exp(common_offset))
         changes = {"turn_electrodes": pose.turn, "mirrored": pose.mirrored, "gain": round(gain, 3)}
-        return Placement(moved, pose.matrix(channels), gain, changes, clusters)
+        return Placement(moved, pose.matrix(channels), gain, changes, memberships, pose.in_words)
 
-    def _best_match(self, examples: Labelled, unlabelled: Windows) -> _Match:
-        channels = unlabelled.shape[2]
-        poses = poses_round_a_limb(channels) if self.ring else [Pose()]
+    def _are_gestures(self, profiles: Rows, examples: Labelled, is_rest: Mask) -> Mask:
+        if not is_rest.any():
+            return np.ones(len(profiles), bool)
+        taught = _class_levels(examples)
+        levels = smoothed(profiles[:, : self.settings.channel_count].mean(axis=1))
+        strong = quantile(levels, 0.9)
+        # If nobody rested, the quietest windows are a gesture too.
+        quiet = min(
+            quantile(levels, 0.1), strong - (quantile(taught, 0.5) - taught[is_rest][0]) / 2
+        )
+        return levels > quiet + _GESTURE_ABOVE * (strong - quiet)
+
+    def has_shifted(self, centres: Rows, recent: Rows) -> bool:
+        """One gesture can pass for another one turned, so several must show the same turn."""
+        channels = self.settings.channel_count
+        efforts, shown_efforts = (each[:, :channels].mean(axis=1) for each in (centres, recent))
+        shown = recent[shown_efforts > (efforts.min() + quantile(efforts, 0.5)) / 2]
+        shown = smoothed(shown[-_WATCHED_WINDOWS:])
+        if not self._may_turn or len(shown) < _WATCHED_WINDOWS:
+            return False
+        turned = centres[:, whole_turns(channels, centres.shape[1])].swapaxes(0, 1)
+        squares = squared_distances(turned.reshape(-1, centres.shape[1]), shown)
+        distances = np.sqrt(squares).reshape(len(turned), len(centres), -1)
+        nearest = distances.min(axis=1)
+        best = nearest.mean(axis=1).argmin()
+        is_better = nearest[best] < _TURN_MUST_LEAVE * nearest[0]
+        counts = np.bincount(distances[best].argmin(axis=0)[is_better], minlength=1)
+        return bool(is_better.mean() > 0.5 and (counts >= _WINDOWS_IN_A_GESTURE).sum() >= 2)
+
+    def _best_match(
+        self, examples: Labelled, is_rest: Mask, shown: Rows
+    ) -> tuple[Pose, Rows, Rows]:
+        """The pose in which the gestures fit the shown profiles best, each electrode's change of
+        log level, and the gestures' signatures there."""
+        channels, shown = self.settings.channel_count, shown[:: len(shown) // _MATCHED_WINDOWS + 1]
+        poses = poses_round_a_limb(channels) if self._may_turn else [Pose()]
         taught = {
-            blend: examples.class_means(self._profiles(blended(examples.windows, blend)))
+            blend: examples.class_means(self._profiles(blended(examples.windows, blend)))[~is_rest]
             for blend in {pose.blend for pose in poses}
         }
-        # Most unlabelled windows are rest, so the strong ones lie further up than the examples' do.
-        new_gain = _strong_level(unlabelled, 0.85) / _strong_level(examples.windows, 0.7)
-        matches = []
-        for gain in (1.0, new_gain):
-            profiles = smoothed(self._profiles(unlabelled / gain))[::2]
-            matches += [
-                _match(taught[pose.blend], profiles, channels, pose, gain) for pose in poses
-            ]
-        return min(matches, key=lambda match: match.cost)
+        turned = np.array([pose.of_profiles(taught[pose.blend], channels) for pose in poses])
+        signatures, found = self._signatures(shown), shown[None]
+        for _ in range(2):
+            offsets = found.mean(axis=1, keepdims=True) - turned.mean(axis=1, keepdims=True)
+            levels = offsets[..., :channels]
+            levels -= (1 - _OWN_GAIN_SHARE) * (levels - levels.mean(axis=2, keepdims=True))
+            centres = self._signatures(turned + offsets)
+            squares = squared_distances(centres.reshape(-1, centres.shape[2]), signatures)
+            distances = np.sqrt(squares).reshape(len(poses), -1, len(shown))
+            memberships = shared_out(distances, _MATCH_SOFTNESS, rounds=6)
+            # A gesture that was held for longer must not pull the offsets its own way.
+            totals = memberships @ shown + turned + offsets
+            found = totals / (memberships.sum(axis=2, keepdims=True) + 1)
+        costs = (memberships * distances).sum(axis=1).mean(axis=1)
+        costs += _COST_OF_UNEVEN_GAIN * levels.std(axis=(1, 2))
+        costs *= [1 + _unlikeliness(pose) for pose in poses]
+        best, unturned = int(costs.argmin()), poses.index(Pose())
+        if not self.ring and costs[best] > _UNASKED_TURN_MUST_LEAVE * costs[unturned]:
+            best = unturned
+        return poses[best], levels[best, 0], centres[best]
+
+    @property
+    def _may_turn(self) -> bool:
+        return self.settings.channel_count >= _FEWEST_IN_A_RING if self.ring is None else self.ring
 
     def _profiles(self, windows: Windows) -> Rows:
-        return np.log(np.abs(windows).mean(axis=1) + NOISE_FLOOR)
+        return np.log(averaging(windows.shape[1], windows.dtype)[0] @ np.abs(windows) + NOISE_FLOOR)
+
+    def _signatures(self, profiles: Rows) -> Rows:
+        return _signatures(profiles, self.settings.channel_count)
+
+
+@lru_cache(maxsize=16)
+def averaging(count: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Weights for the mean of all, and of the first half. A product is faster than `mean`."""
+    weights = np.array([np.ones(count), np.arange(count) < max(1, count // 2)])
+    return (weights / weights.sum(axis=1, keepdims=True)).astype(dtype)
 
 
 def _in_microvolts(units: str) -> float | None:
@@ -163,36 +229,36 @@ def _in_microvolts(units: str) -> float | None:
 
 
 def _signatures(profiles: Rows, channels: int) -> Rows:
-    signatures = profiles.copy()
-    signatures[:, :channels] -= (1 - _EFFORT_WEIGHT) * profiles[:, :channels].mean(1, keepdims=True)
-    return signatures * np.sqrt(8 / channels)
+    return profiles @ _to_signatures(channels, profiles.shape[-1])
 
 
-def _is_rest(examples: Labelled) -> Rows:
-    """One for the class, whatever it is called, that is much quieter than the others."""
-    levels = examples.class_means(np.log(np.abs(examples.windows).mean(axis=1) + NOISE_FLOOR)).mean(
-        1
-    )
-    return 1.0 * (levels == levels.min()) * (levels < np.median(levels) + np.log(_REST_BELOW))
+@lru_cache(maxsize=4)
+def _to_signatures(channels: int, width: int) -> Rows:
+    matrix = np.eye(width)
+    matrix[:channels, :channels] -= (1 - _EFFORT_WEIGHT) / channels
+    return matrix * np.sqrt(8 / channels)
 
 
-def _strong_level(windows: Windows, quantile: float) -> float:
-    return float(np.quantile(np.abs(windows).mean(axis=(1, 2)), quantile)) + 1e-30
+def _class_levels(examples: Labelled) -> Rows:
+    return examples.class_means(np.log(np.abs(examples.windows).mean(axis=1) + NOISE_FLOOR)).mean(1)
 
 
-def _match(taught: Rows, profiles: Rows, channels: int, pose: Pose, gain: float) -> _Match:
-    """How well the classes fit in one pose, once shifted towards the windows most like them."""
-    turned = pose.of_profiles(taught, channels)
-    signatures = _signatures(profiles, channels)
-    offsets = profiles.mean(axis=0) - turned.mean(axis=0)
-    offsets[:channels] = 0
-    for _ in range(3):
-        closest = closest_windows(_signatures(turned + offsets, channels), signatures)
-        offsets = profiles[closest].mean(axis=(0, 1)) - turned.mean(axis=0)
-        levels = offsets[:channels]
-        levels -= (1 - _OWN_GAIN_SHARE) * (levels - levels.mean())
-    centres = _signatures(turned + offsets, channels)
-    cost = mismatch(centres, signatures) + _COST_OF_UNEVEN_GAIN * levels.std()
-    penalty = _COST_OF_AN_ELECTRODE * abs(pose.turn) + _COST_OF_MIRRORING * pose.mirrored
-    penalty += _COST_OF_BLENDING * bool(pose.blend) + _COST_OF_NEW_GAIN * (gain != 1)
-    return _Match(cost * (1 + penalty), pose, gain, levels, centres)
+def _is_rest(examples: Labelled) -> Mask:
+    """True for the class that is called so, or else for one much quieter than the others.
+
+    Quietness alone can mislead: a weak gesture may be quieter than a rest that had not settled.
+    """
+    if len(named := [name for name in examples.names if name in _NAMES_OF_REST]) == 1:
+        return np.array([name in named for name in examples.names])
+    levels = _class_levels(examples)
+    is_quietest = np.arange(len(levels)) == levels.argmin()
+    return is_quietest & (levels < quantile(levels, 0.5) + np.log(_REST_BELOW))
+
+
+def _strong_level(windows: Windows, share: float) -> float:
+    return quantile(np.abs(windows).mean(axis=(1, 2)), share) + 1e-30
+
+
+def _unlikeliness(pose: Pose) -> float:
+    turning = _COST_OF_AN_ELECTRODE * abs(pose.turn) + _COST_OF_BLENDING * bool(pose.blend)
+    return turning + _COST_OF_MIRRORING * pose.mirrored

@@ -11,9 +11,9 @@ from edgeadapt.activity.modalities.matching import (
     mismatch,
     smoothed,
 )
-from edgeadapt.activity.modalities.modality import Clusters, Modality, Placement
+from edgeadapt.activity.modalities.modality import Modality, Placement
 from edgeadapt.activity.modalities.waveform import Waveform, band_powers, moments, standardised
-from edgeadapt.activity.windows import Labelled, Windows
+from edgeadapt.activity.windows import Labelled, Windows, by_channel, by_window
 from edgeadapt.compute.backend import Floats
 from edgeadapt.tracking.cleaning import PAD_JUMP_COUNTS, Cleaner
 from edgeadapt.tracking.samples import Rows, Signal
@@ -35,6 +35,7 @@ _COMPLETE = 0.3
 
 class Pad(Modality):
     unknown_beyond = 1.3
+    strange_beyond = 3.0
     moved_beyond = np.inf
 
     def cleaner(self, signal: Signal) -> Cleaner | None:
@@ -52,11 +53,12 @@ class Pad(Modality):
             windows = windows - windows.mean(axis=1, keepdims=True, dtype=np.float64)
         return super().input_scale(windows)
 
-    def _compressed(self, channels: Floats) -> Floats:
+    def _compressed(self, windows: Floats) -> Floats:
         """Baselines drift and gains differ, so only the shape of the movement is kept."""
-        movement = channels - channels.mean(axis=2, keepdims=True)
+        movement = by_channel(windows)
+        movement -= movement.mean(axis=2, keepdims=True)
         size = np.sqrt((movement**2).mean(axis=2, keepdims=True)) + _NOISE
-        return movement / size
+        return by_window(movement / size)
 
     def size(self, windows: Windows) -> float:
         sizes = _movement(windows).std(axis=2)
@@ -88,10 +90,9 @@ class Pad(Modality):
             centres = taught + closest.mean(axis=(0, 1)) - taught.mean(axis=0)
         if completeness(centres, signatures) < _COMPLETE:
             return None
-        spreads = np.full(len(centres), _CLUSTER_SPREAD)
-        memberships = cluster(centres, signatures, spreads, np.zeros(len(centres)))
+        memberships = cluster(centres, signatures, _CLUSTER_SPREAD)
         changes = {"gain": round(gain, 3)}
-        return Placement(examples.windows, np.eye(1), gain, changes, Clusters(centres, memberships))
+        return Placement(examples.windows, np.eye(1), gain, changes, memberships)
 
 
 def _movement(windows: Windows) -> Rows:

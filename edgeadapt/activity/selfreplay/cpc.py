@@ -21,7 +21,7 @@ class Cpc:
         width = self.modality.settings.network.layers[-1].width
         return {"predictor.matrix": (self.own.horizons, width, width), "predictor.bias": (width,)}
 
-    def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+    def batch(self, windows: Floats, rng: "np.random.Generator") -> dict[str, NDArray[Any]]:
         """`candidates` numbers frames across the batch: each target, then its rivals."""
         inputs = self.modality.network_input(windows)
         total = self.modality.settings.network.frames_from(len(inputs)) * len(windows)

@@ -1,6 +1,7 @@
 """A model's encoder on the device: embeddings of windows, and ReplaySSL to adapt them."""
 
 from copy import copy
+from itertools import chain
 from typing import Any, Self
 
 import numpy as np
@@ -9,19 +10,24 @@ from numpy.typing import NDArray
 from edgeadapt.activity.modalities import modality_for
 from edgeadapt.activity.modalities.modality import Modality
 from edgeadapt.activity.selfreplay.encoder import Shapes, embed, encoder_shapes
-from edgeadapt.activity.selfreplay.replay import objective_for, replay_bytes, replay_steps
+from edgeadapt.activity.selfreplay.replay import (
+    objective_for,
+    replay_batches,
+    replay_bytes,
+    replay_steps,
+)
 from edgeadapt.activity.settings import CpcSettings, SimClrSettings, Variation, unusable_model
 from edgeadapt.activity.windows import in_batches
 from edgeadapt.compute.backend import Arrays, Floats
+from edgeadapt.compute.forward_backend import ForwardBackend
 from edgeadapt.compute.memory import available_bytes
-from edgeadapt.compute.numpy_backend import NumpyBackend
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.messages import BYTES_PER_MB
 
 # A replay that takes a weight past this has diverged.
 _LARGEST_WEIGHT = 1e3
-_BACKEND = NumpyBackend()
+_BACKEND = ForwardBackend()
 
 
 class Embedder:
@@ -34,6 +40,7 @@ class Embedder:
         self._model = model
         self._modality = modality_for(model)
         self._settings, self._objective = self._modality.settings, objective_for(self._modality)
+        self._weights: Arrays = model.weights
         self.adapted_weights: Arrays = {}
         """Those that a replay changed."""
         if not spans_a_window(self._modality):
@@ -45,30 +52,36 @@ class Embedder:
 
     def with_adapted(self, weights: Arrays) -> Self:
         adapted = copy(self)
-        adapted.adapted_weights = weights
+        adapted.adapted_weights, adapted._weights = weights, {**self._model.weights, **weights}
         return adapted
 
     def embed(self, windows: NDArray[Any], gain: float = 1.0) -> Floats:
         """(windows, features). A window's last digits may depend on how many come with it."""
-        weights, embeddings = {**self._model.weights, **self.adapted_weights}, []
+        weights, embeddings = self._weights, []
         for batch in in_batches(windows):
             inputs = self._modality.network_input(self._scaled(batch, gain))
             embeddings.append(embed(_BACKEND, self._settings.network, weights, inputs, None))
-        return np.concatenate(embeddings)
+        return embeddings[0] if len(embeddings) == 1 else np.concatenate(embeddings)
 
     def replay(self, windows: NDArray[Any], seed: int = 0, gain: float = 1.0) -> Self:
         """The model adapted to these windows, always starting from its pre-trained weights."""
+        # `autograd` costs a daemon megabytes, which it should not pay until it replays.
+        from edgeadapt.compute.numpy_backend import NumpyBackend
+
         replay, weights = self._settings.replay, self._model.weights
         if len(windows) < 2 or not replay.steps:
             return self.with_adapted({})
         count = min(len(windows), replay.max_windows)
-        chosen = windows[np.linspace(0, len(windows) - 1, count).round().astype(int)]
-        batch = self._objective.batch(self._scaled(chosen, gain), np.random.default_rng(seed))
+        scaled, rng = self._scaled(windows, gain), np.random.default_rng(seed)
+        batches = replay_batches(self._objective, scaled, replay, rng)
+        batch = next(batches)
         self._refuse_past_memory(
             replay_bytes(self._settings, self._objective, weights, batch, count)
         )
         with np.errstate(all="ignore"):
-            replayed = replay_steps(_BACKEND, self._objective, weights, batch, replay)
+            replayed = replay_steps(
+                NumpyBackend(), self._objective, weights, chain([batch], batches), replay
+            )
         heads = self._objective.head_shapes()
         adapted = {name: weight for name, weight in replayed.items() if name not in heads}
         is_sound = all(np.abs(weight).max() < _LARGEST_WEIGHT for weight in adapted.values())

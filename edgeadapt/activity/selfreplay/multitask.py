@@ -31,7 +31,7 @@ class MultiTask:
             "heads.1.bias": (heads, 1, 2),
         }
 
-    def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+    def batch(self, windows: Floats, rng: "np.random.Generator") -> dict[str, NDArray[Any]]:
         views, applied = stacked_transformations(windows, self._names, self.modality, rng)
         return {
             "inputs": self.modality.network_input(views),

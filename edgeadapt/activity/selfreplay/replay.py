@@ -1,5 +1,7 @@
 """ReplaySSL (equations 4 and 5), which is also MetaSSL's inner loop, on any of the objectives."""
 
+from collections.abc import Iterable, Iterator
+from itertools import repeat
 from math import prod
 from typing import Any, Protocol
 
@@ -12,6 +14,8 @@ from edgeadapt.activity.selfreplay.encoder import Shapes
 from edgeadapt.activity.selfreplay.multitask import MultiTask
 from edgeadapt.activity.selfreplay.simclr import QUEUE, SimClr
 from edgeadapt.activity.settings import ActivitySettings, CpcSettings, Replay, SimClrSettings
+from edgeadapt.activity.windows import in_batches
+from edgeadapt.compute.adam import Adam
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats
 from edgeadapt.compute.cancellation import stop_if_cancelled
 
@@ -26,7 +30,7 @@ class Objective(Protocol):
     def head_shapes(self) -> Shapes:
         """The weights that it needs besides the encoder's."""
 
-    def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+    def batch(self, windows: Floats, rng: "np.random.Generator") -> dict[str, NDArray[Any]]:
         """Everything random but dropout, drawn once. `inputs` is what the encoder reads."""
 
     def loss(
@@ -46,27 +50,47 @@ def objective_for(modality: Modality) -> Objective:
     return MultiTask(modality, chosen)
 
 
+def replay_batches(
+    objective: Objective, windows: Floats, replay: Replay, rng: "np.random.Generator"
+) -> Iterator[Arrays]:
+    """One for each step. The windows are in order of time."""
+    count = min(len(windows), replay.max_windows)
+    if not replay.neighbours:
+        chosen = windows[np.linspace(0, len(windows) - 1, count).round().astype(int)]
+        yield from repeat(objective.batch(chosen, rng), replay.steps)
+        return
+    assert isinstance(objective, SimClr)
+    inputs = np.hstack([objective.modality.network_input(each) for each in in_batches(windows)])
+    masks, furthest = objective.masks(count), min(replay.neighbours, len(windows) - 1)
+    for _ in range(replay.steps):
+        earlier = rng.integers(len(windows) - furthest, size=count)
+        later = earlier + rng.integers(1, furthest + 1, size=count)
+        yield {"inputs": inputs[:, np.concatenate([earlier, later])], **masks}
+
+
 def replay_steps(
     backend: Backend,
     objective: Objective,
     weights: Arrays,
-    batch: Arrays,
+    batches: Iterable[Arrays],
     replay: Replay,
     dropout: Dropout | None = None,
 ) -> Arrays:
-    """Plain gradient descent on one batch, for every weight but the queue."""
+    """For every weight but the queue: plain gradient descent as published, or else Adam."""
     fixed = {name: weight for name, weight in weights.items() if name == QUEUE}
     learning = {name: weight for name, weight in weights.items() if name != QUEUE}
 
-    def loss(learning: Arrays) -> Array:
-        return objective.loss(backend, {**learning, **fixed}, batch, dropout)
+    def descend(weights: Arrays, gradients: Arrays) -> dict[str, Array]:
+        return {name: weights[name] - replay.learning_rate * gradients[name] for name in weights}
 
-    for _ in range(replay.steps):
+    step = Adam(replay.learning_rate).step if replay.neighbours else descend
+    for batch in batches:
         stop_if_cancelled()
-        _, gradients = backend.value_and_gradient(loss, learning)
-        learning = {
-            name: learning[name] - replay.learning_rate * gradients[name] for name in learning
-        }
+
+        def loss(learning: Arrays, batch: Arrays = batch) -> Array:
+            return objective.loss(backend, {**learning, **fixed}, batch, dropout)
+
+        learning = step(learning, backend.value_and_gradient(loss, learning)[1])
     return learning | fixed
 
 

@@ -43,7 +43,7 @@ class SimClr:
             shapes[QUEUE] = (self.own.queue_size, widths[-1])
         return shapes
 
-    def batch(self, windows: Floats, rng: np.random.Generator) -> dict[str, NDArray[Any]]:
+    def batch(self, windows: Floats, rng: "np.random.Generator") -> dict[str, NDArray[Any]]:
         """All the first views, then all the second."""
         views = self.views(np.concatenate([windows, windows]), rng)
         return {"inputs": views, **self.masks(len(windows))}
@@ -55,7 +55,7 @@ class SimClr:
             "unpaired": np.zeros((1, 1), np.float32),
         }
 
-    def views(self, windows: Floats, rng: np.random.Generator) -> Floats:
+    def views(self, windows: Floats, rng: "np.random.Generator") -> Floats:
         if isinstance(self.own.views, Variation):
             views = vary(windows, self.own.views, self.modality, rng)
         else:

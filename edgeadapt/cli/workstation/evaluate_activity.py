@@ -31,7 +31,7 @@ def evaluate(
     ] = None,
     rate_hz: options.Rate = None,
     units: options.Units = None,
-    ring: options.Ring = False,
+    ring: options.Ring = None,
     mains_hz: Annotated[float, typer.Option("--mains", min=45, max=65, metavar="HZ")] = 50.0,
     settle_s: Annotated[
         float, typer.Option("--settle", min=0, max=60, help="Seconds left out after a new label.")
@@ -53,6 +53,8 @@ def evaluate(
     shots: Annotated[str, typer.Option(help="Example windows for each class.")] = "1,2,5,10",
     seeds: Annotated[int, typer.Option(min=1, max=100)] = 5,
     live: Annotated[bool, typer.Option(help="Also score the smoothed stream.")] = True,
+    replay: Annotated[bool, typer.Option(help="Also score after the long replay.")] = True,
+    meta: Annotated[bool, typer.Option(help="Give the folds their MetaSSL stages.")] = True,
     json_path: Annotated[Path | None, typer.Option("--json", help="Write every figure.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write the confusions, as a picture.")] = None,
 ) -> None:
@@ -67,7 +69,7 @@ def evaluate(
     from edgeadapt.evaluation.activity.runs import Plan
     from edgeadapt.training.activity.recordings import Layout
 
-    plan = Plan(shot_counts, seeds, live)
+    plan = Plan(shot_counts, seeds, live, replay, meta)
     if files and model:
         names = options.split_names(channels)
         layout = Layout(names, label, (), segment, rate_hz, units, ring, mains_hz)
@@ -101,7 +103,9 @@ def _on_files(
             channels = layout.channels or model.header.channel_sets[0]
             return load_recordings([path], replace(layout, channels=channels))
         signal = table_signal(path, model, layout.channels, layout.rate_hz, layout.units)
-        stated = replace(layout, channels=signal.channels, rate_hz=signal.rate_hz)
+        stated = replace(
+            layout, channels=signal.channels, rate_hz=signal.rate_hz, units=signal.units
+        )
         return load_recordings([path], stated)
 
     taught = load(examples)[0] if examples else None
@@ -142,7 +146,7 @@ def _report(results: Iterator["Result"], json_path: Path | None, plot: Path | No
             finished.append(result)
             status.update(f"Evaluating {result.protocol}: {len(finished):,} trials done")
     summary = report.summarise(finished)
-    Console(width=100).print(report.as_table(summary))
+    Console(width=130).print(report.as_table(summary))
     for trial, refusal in {
         trial: text for row in summary["results"] for trial, text in row["refusals"].items()
     }.items():

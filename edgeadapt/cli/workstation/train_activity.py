@@ -28,11 +28,13 @@ def train(
         str | None, typer.Option(help="A column that changes at each break in time.")
     ] = None,
     rate: Rate = None,
-    units: Annotated[str | None, typer.Option(help="g, m/s^2, uV, mV, V or counts.")] = None,
+    units: Annotated[
+        str | None, typer.Option(help="g, m/s^2, uV, counts... With a gyroscope: g,deg/s.")
+    ] = None,
     sensor: Annotated[
         str | None, typer.Option(help="imu, emg, emg_envelope or pad. Default: the recipe's.")
     ] = None,
-    ring: Ring = False,
+    ring: Ring = None,
     mains: Annotated[float, typer.Option(min=45, max=65, help="Mains frequency in Hz.")] = 50,
     recipe: Annotated[
         str | None, typer.Option(help="A file or a shipped name. Default: the sensor's, or imu.")

@@ -1,20 +1,21 @@
 """Scoring one trial, through the estimator that the daemon runs or through the baseline."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from edgeadapt.activity.estimator import ActivityEstimator
 from edgeadapt.activity.heads import Confusion, confusion_counts
-from edgeadapt.activity.recogniser import Recogniser
-from edgeadapt.activity.windows import Indices, Windows, in_batches
+from edgeadapt.activity.windows import Indices, Windows
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.evaluation.activity.baseline import classify_classically
 from edgeadapt.evaluation.activity.trials import Cutting, Trial
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import UNKNOWN_CLASS_INDEX, Request
 from edgeadapt.tracking.estimator import Calibration, Example
+
+_FILLING_WINDOWS = 1.125  # Resampling delays the first answer by a few rows.
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,9 +35,15 @@ class Outcome:
     refusal: str | None = None
     """After a refusal, every window counts as wrong."""
     live: Live | None = None
+    forced: Confusion | None = None
+    """With `unknown` ruled out, so that the likeliest class is always the answer."""
+    replayed: "Outcome | None" = None
+    """After the long replay. If that was dropped, it has a refusal and the first scores."""
 
 
-def run_trial(model: ModelFile, trial: Trial, seed: int = 0, live: bool = False) -> Outcome:
+def run_trial(
+    model: ModelFile, trial: Trial, seed: int = 0, live: bool = False, replay: bool = False
+) -> Outcome:
     """Windows do not overlap, and each is classified alone."""
     if not trial.scored:
         raise EdgeAdaptError(
@@ -59,10 +66,30 @@ def run_trial(model: ModelFile, trial: Trial, seed: int = 0, live: bool = False)
     except CalibrationRefused as refusal:
         missed = confusion_counts(truths, np.full_like(truths, UNKNOWN_CLASS_INDEX), len(classes))
         return Outcome(trial.name, classes, missed, classical, str(refusal))
-    answers = _classify(estimator.recogniser(calibration), windows)
-    confusion = confusion_counts(truths, answers, len(classes))
-    streamed = _stream(estimator, calibration, trial) if live else None
-    return Outcome(trial.name, classes, confusion, classical, live=streamed)
+
+    def scored(calibration: Calibration) -> Outcome:
+        recogniser = estimator.recogniser(calibration)
+        described = recogniser.describe(windows)
+        votes = recogniser.heads.vote(described)[0] + recogniser.log_priors
+        # The last column, `unknown`, is also the last of the counts.
+        confusion, forced = (
+            confusion_counts(truths, each.argmax(axis=1), len(classes))
+            for each in (recogniser.judge(described), votes)
+        )
+        streamed = _stream(estimator, calibration, trial) if live else None
+        return Outcome(trial.name, classes, confusion, classical, live=streamed, forced=forced)
+
+    first = scored(calibration)
+    if not (replay and estimator.refiner):
+        return first
+    gathered = trial.gathered
+    if gathered is None:
+        gathered = np.concatenate([each.rows for each in trial.scored])
+    try:
+        replayed = scored(estimator.refiner.refine(calibration, gathered, trial.shown))
+    except CalibrationRefused as refusal:
+        replayed = replace(first, refusal=str(refusal))
+    return replace(first, replayed=replayed)
 
 
 def _calibrate(estimator: ActivityEstimator, trial: Trial) -> Calibration:
@@ -70,12 +97,6 @@ def _calibrate(estimator: ActivityEstimator, trial: Trial) -> Calibration:
         return estimator.calibrate(trial.unlabelled, Request(), trial.shown)
     rows = np.concatenate([example.rows for example in trial.shown])
     return estimator.calibrate(rows, Request(teach=trial.classes), trial.shown)
-
-
-def _classify(recogniser: Recogniser, windows: Windows) -> Indices:
-    chances = np.concatenate([recogniser.probabilities(batch) for batch in in_batches(windows)])
-    answers = chances.argmax(axis=1)
-    return np.where(answers == chances.shape[1] - 1, UNKNOWN_CLASS_INDEX, answers)
 
 
 def _windows(
@@ -104,10 +125,16 @@ def _stream(estimator: ActivityEstimator, calibration: Calibration, trial: Trial
     delays_s, previous = [], None
     for stretch in trial.scored:
         truth = classes.index(stretch.label)
+        if trial.apart:
+            tracker.skip(np.inf)
         indices = tracker.estimate(stretch.rows).values[:, 0]
+        if trial.apart:
+            indices = indices[
+                round(_FILLING_WINDOWS * estimator.cutter.window_s * trial.signal.rate_hz) :
+            ]
         answers = np.nan_to_num(indices, nan=UNKNOWN_CLASS_INDEX).astype(np.intp)
         confusion += confusion_counts(np.full_like(answers, truth), answers, len(classes))
-        if previous not in (None, truth):
+        if previous not in (None, truth) and not trial.apart:
             right = np.flatnonzero(answers == truth)
             delays_s.append(right[0] / trial.signal.rate_hz if len(right) else np.inf)
         previous = truth

@@ -13,7 +13,10 @@ from edgeadapt.formats.atomic import replacing
 from edgeadapt.kinds import UNKNOWN_ACTIVITY, Json
 
 FORMAT_VERSION = 1
-_HEADINGS = ("Protocol", "Shots", "Macro F1", "Classical", "Unknown", "Refused", "Live F1", "Delay")
+_HEADINGS = (
+    *("Protocol", "Shots", "Macro F1", "Replayed", "Classical", "Unknown", "Refused"),
+    *("Live F1", "Live, replayed", "Delay"),
+)
 
 
 def summarise(results: Sequence[Result]) -> Json:
@@ -31,15 +34,17 @@ def summarise(results: Sequence[Result]) -> Json:
 def as_table(summary: Json) -> Table:
     table = Table(*_HEADINGS, box=None)
     for row in summary["results"]:
-        live = row["live"] or {}
+        live, replayed = row["live"] or {}, row["replayed"] or {}
         table.add_row(
             row["protocol"],
             str(row["shots"]),
             f"{row['macro_f1']:.3f} ± {row['macro_f1_sd']:.3f}",
+            f"{replayed['macro_f1']:.3f}" if replayed else "",
             f"{row['classical_macro_f1']:.3f}",
             f"{row['unknown_share']:.1%}",
             str(row["refused"]),
             f"{live['macro_f1']:.3f}" if live else "",
+            f"{replayed['live']['macro_f1']:.3f}" if replayed.get("live") else "",
             "" if live.get("median_delay_s") is None else f"{live['median_delay_s']:.2f} s",
         )
     return table
@@ -90,14 +95,34 @@ def _scores(results: Sequence[Result]) -> Json:
         "macro_f1_sd": float(np.std(means)),
         "macro_f1_by_seed": means,
         "macro_f1_by_trial": {name: float(np.mean(scores)) for name, scores in by_trial.items()},
+        "forced_macro_f1": _forced(outcomes),
         "classical_macro_f1": float(np.mean([macro_f1(each.classical) for each in outcomes])),
         "unknown_share": float(confusion[:, -1].sum() / confusion.sum()),
         "refused": sum(each.refusal is not None for each in outcomes),
         "refusals": {each.trial: each.refusal for each in outcomes if each.refusal},
         "live": _live(outcomes),
+        "replayed": _replayed([result.outcome for result in results if not result.seed]),
         "classes": classes,
         "confusion": confusion.tolist(),
     }
+
+
+def _replayed(outcomes: Sequence[Outcome]) -> Json | None:
+    if not any(each.replayed for each in outcomes):
+        return None
+    later = [each.replayed or each for each in outcomes]
+    before, after = (np.mean([macro_f1(e.confusion) for e in part]) for part in (outcomes, later))
+    return {
+        "macro_f1": float(after),
+        "gain": float(after - before),
+        "forced_macro_f1": _forced(later),
+        "dropped": sum(each.refusal is not None for each in later),
+        "live": _live(later),
+    }
+
+
+def _forced(outcomes: Sequence[Outcome]) -> float:
+    return float(np.mean([0 if e.forced is None else macro_f1(e.forced) for e in outcomes]))
 
 
 def _live(outcomes: Sequence[Outcome]) -> Json | None:

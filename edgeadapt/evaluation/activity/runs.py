@@ -8,12 +8,13 @@ from pathlib import Path
 import numpy as np
 
 from edgeadapt.activity.settings import read_activity_settings
+from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.evaluation.activity.harness import Outcome, run_trial
 from edgeadapt.evaluation.activity.protocols import PROTOCOLS, Protocol, Trials, guided
 from edgeadapt.evaluation.activity.trials import Cutting, Trial
 from edgeadapt.formats.model_file import ModelFile, read_model, write_model
 from edgeadapt.training.activity.public_sets import load_public_set
-from edgeadapt.training.activity.recipe import read_recipe
+from edgeadapt.training.activity.recipe import Recipe, read_recipe
 from edgeadapt.training.activity.recordings import Recording
 
 
@@ -23,6 +24,10 @@ class Plan:
     seeds: int = 5
     live: bool = True
     """Also stream the scored rows, with the most shots and the first seed."""
+    replay: bool = True
+    """Also score after the long replay, with the first seed."""
+    meta: bool = True
+    """Whether a protocol's models get their recipe's MetaSSL stages."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,38 +38,53 @@ class Result:
     outcome: Outcome
 
 
-def fold_model(
-    protocol: Protocol,
-    recordings: Sequence[Recording],
-    targets: Sequence[str],
-    recipe_name: str | None,
-    cache: Path,
-) -> ModelFile:
-    """At the recordings' own rate and the protocol's window. `cache` is a folder to keep it in."""
-    sensor = read_recipe(protocol.recipe).sensor
-    changes = {"sensor": sensor, "rate_hz": None, "window_rows": protocol.window_rows}
-    recipe = read_recipe(recipe_name or protocol.recipe).model_copy(update=changes)
-    sources = [each for each in recordings if each.tags[protocol.target_tag] not in targets]
-    identity = f"{recipe.model_dump_json()} {[(each.name, len(each.rows)) for each in sources]}"
-    digest = hashlib.sha256(identity.encode()).hexdigest()[:12]
-    path = cache / f"{protocol.public_set}-{digest}.safetensors"
+def fold_recipe(protocol: Protocol, recipe_name: str | None, meta: bool = True) -> Recipe:
+    """With the protocol's sensor, rate and window."""
+    own, recipe = read_recipe(protocol.recipe), read_recipe(recipe_name or protocol.recipe)
+    stages = [stage for stage in recipe.stages if meta or not stage.meta]
+    if not stages:
+        raise EdgeAdaptError("This recipe is all MetaSSL. Leave out --no-meta.")
+    rate_hz = own.rate_hz if protocol.sources else None
+    changes = {"sensor": own.sensor, "rate_hz": rate_hz, "window_rows": protocol.window_rows}
+    return recipe.model_copy(update=changes | {"stages": stages})
+
+
+def cached_path(sources: Sequence[Recording], recipe: Recipe, cache: Path) -> Path:
+    described = [(each.name, each.rows.shape) for each in sources]
+    digest = hashlib.sha256(f"{recipe.model_dump_json()} {described}".encode()).hexdigest()
+    return cache / f"{digest[:12]}.safetensors"
+
+
+def cached_model(sources: Sequence[Recording], recipe: Recipe, cache: Path) -> ModelFile:
+    """Kept after every stage, so that recipes which begin alike share that work."""
+    path = cached_path(sources, recipe, cache)
     if not path.exists():
         # Importing torch takes seconds, and scoring a kept model does not need it.
         from edgeadapt.training.activity.pretraining import pretrain
 
-        write_model(path, pretrain(sources, recipe, seed=0))
+        earlier = recipe.model_copy(update={"stages": recipe.stages[:-1]})
+        start = cached_model(sources, earlier, cache) if earlier.stages else None
+        write_model(path, pretrain(sources, recipe, 0, before_last_stage=start))
     return read_model(path)
+
+
+def targets_with_models(
+    name: str, data_folder: Path, cache: Path, recipe_name: str | None = None, meta: bool = True
+) -> Iterator[tuple[list[Recording], ModelFile]]:
+    """Each target's recordings, and a model that was not trained on them."""
+    protocol = PROTOCOLS[name]
+    recordings = load_public_set(data_folder, protocol.public_set)
+    recipe = fold_recipe(protocol, recipe_name, meta)
+    for targets in protocol.targets_by_fold(recordings):
+        model = cached_model(protocol.trained_on(data_folder, recordings, targets), recipe, cache)
+        yield from ((protocol.of_target(recordings, target), model) for target in targets)
 
 
 def run_protocol(
     name: str, data_folder: Path, plan: Plan, cache: Path, recipe: str | None = None
 ) -> Iterator[Result]:
-    protocol = PROTOCOLS[name]
-    recordings = load_public_set(data_folder, protocol.public_set)
-    for targets in protocol.targets_by_fold(recordings):
-        model = fold_model(protocol, recordings, targets, recipe, cache)
-        for target in targets:
-            yield from run_target(name, model, protocol.of_target(recordings, target), plan)
+    for recordings, model in targets_with_models(name, data_folder, cache, recipe, plan.meta):
+        yield from run_target(name, model, recordings, plan)
 
 
 def run_target(
@@ -73,6 +93,8 @@ def run_target(
     """One target of a protocol, with a model that was not trained on it."""
     protocol = PROTOCOLS[name]
     plan = replace(plan, live=plan.live and protocol.in_order)
+    if protocol.shots:
+        plan = replace(plan, shots=[protocol.shots])
     return _run(name, model, recordings, protocol.trials, protocol.cutting(recordings), plan)
 
 
@@ -111,4 +133,9 @@ def _run(
             rng = np.random.default_rng([seed, *recordings[0].name.encode()])
             streamed = plan.live and seed == 0 and shots == max(plan.shots)
             for trial in trials(recordings, cutting, shots, rng):
-                yield Result(name, shots, seed, run_trial(model, trial, seed, streamed))
+                yield Result(
+                    name,
+                    shots,
+                    seed,
+                    run_trial(model, trial, seed, streamed, plan.replay and not seed),
+                )

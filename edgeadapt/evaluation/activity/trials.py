@@ -5,15 +5,13 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
-from numpy.typing import NDArray
 
 from edgeadapt.activity.prompts import name_key
+from edgeadapt.activity.windows import Mask
 from edgeadapt.kinds import UNKNOWN_ACTIVITY
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Rows, Signal
 from edgeadapt.training.activity.recordings import Recording
-
-Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,6 +23,10 @@ class Trial:
     scored: Sequence[Example]
     unlabelled: Rows | None = None
     """Of the scored wearing, if the examples are from another."""
+    gathered: Rows | None = None
+    """Unlabelled, for the replay. By default it gets the scored rows, as it would live."""
+    apart: bool = False
+    """Each scored stretch is streamed after a pause, and scored once its first window is in."""
 
     @property
     def signal(self) -> Signal:
@@ -84,5 +86,5 @@ class Cutting:
         shown, _ = self.split(self.stretches(taught), shots)
         classes = {example.label for example in shown}
         scored = [each for each in self.stretches(later, scored_rows) if each.label in classes]
-        unlabelled = later.rows if scored_rows is None else later.rows[~scored_rows]
-        return Trial(f"{taught.name} to {later.name}", shown, scored, unlabelled.astype(np.float64))
+        rows = (later.rows if scored_rows is None else later.rows[~scored_rows]).astype(np.float64)
+        return Trial(f"{taught.name} to {later.name}", shown, scored, rows, rows)

@@ -36,8 +36,16 @@ class Progress:
     loss: float
 
 
-def pretrain(recordings: Sequence[Recording], recipe: Recipe, seed: int) -> ModelFile:
-    return Pretraining(recordings, recipe, seed, Processes()).run()
+def pretrain(
+    recordings: Sequence[Recording],
+    recipe: Recipe,
+    seed: int,
+    before_last_stage: ModelFile | None = None,
+) -> ModelFile:
+    training = Pretraining(recordings, recipe, seed, Processes())
+    if before_last_stage:
+        training.skip_to_last_stage(before_last_stage)
+    return training.run()
 
 
 class Pretraining:
@@ -66,6 +74,11 @@ class Pretraining:
                 "The processes were given different recordings, recipes or seeds. "
                 "Give every machine the same files and options."
             )
+
+    def skip_to_last_stage(self, so_far: ModelFile) -> None:
+        self.steps_done = sum(self._stage_steps[:-1])
+        for name, weight in self._weights.items():
+            weight.copy_(torch.tensor(so_far.weights[name]))
 
     def resume(self, path: Path) -> None:
         """Carry on from the leading process's checkpoint, if it has one."""

@@ -11,11 +11,13 @@ from numpy.typing import NDArray
 
 from edgeadapt.activity.prompts import name_key
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.table import read_table, stated_signal
+from edgeadapt.formats.recording import describe_table, iter_runs
+from edgeadapt.formats.table import read_table
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.activity.archives import NO_LABEL, read_archive
 
 MAX_DOMAINS_IN_A_TABLE = 10_000
+_BRIDGED_GAP_S = 0.1
 
 
 @dataclass(frozen=True)
@@ -54,7 +56,7 @@ class Layout:
     segment: str | None = None
     rate_hz: float | None = None
     units: str | None = None
-    ring: bool = False
+    ring: bool | None = None
     mains_hz: float = 50.0
 
 
@@ -90,7 +92,8 @@ def _from_archive(path: Path, layout: Layout) -> Recording:
             f"Choose --domain from: {', '.join(archive.tags) or 'nothing, so leave it out'}."
         )
     domain = "/".join([archive.set_name, *(archive.tags[key] for key in keys)])
-    stated = {"rate_hz": archive.rate_hz, "units": archive.units[columns[0]]}
+    units = dict.fromkeys(filter(None, (archive.units[column] for column in columns)))
+    stated = {"rate_hz": archive.rate_hz, "units": ",".join(units) or None}
     return Recording(
         name=path.stem,
         rows=archive.rows[:, columns],
@@ -114,22 +117,33 @@ def _column(path: Path, name: str, channels: Sequence[str]) -> int:
 
 
 def _from_table(path: Path, layout: Layout) -> list[Recording]:
-    if not layout.channels:
-        raise EdgeAdaptError(f"Say which columns of {path} hold the readings, with --channels.")
+    described = describe_table(path, layout.channels, layout.rate_hz, layout.units)
     texts = [name for name in (layout.label, layout.segment, *layout.domain) if name]
     table = read_table(path, layout.channels, list(dict.fromkeys(texts)))
-    signal = _signal(path, layout.channels, layout, stated_signal(path))
+    signal = _signal(
+        path, layout.channels, layout, {"rate_hz": described.rate_hz, "units": described.units}
+    )
     blank = [""] * len(table.values)
     names = table.texts.get(layout.label or "", blank)
     classes, labels = _numbered([name_key(name) for name in names])
     labels = np.where(np.array([not name for name in classes])[labels], NO_LABEL, labels)
     _, segments = _numbered(table.texts.get(layout.segment or "", blank))
+    if described.time_column and not layout.domain:  # No window may span a gap in time.
+        runs = [(run.gap_s > _BRIDGED_GAP_S, len(run.values)) for run in iter_runs(described)]
+        gaps_before = np.repeat(
+            np.cumsum([is_gap for is_gap, _ in runs]), [rows for _, rows in runs]
+        )
+        segments = segments + gaps_before * (segments.max() + 1)
     keys = [table.texts[name] for name in layout.domain] or [[str(path)] * len(blank)]
     domains, owners = _numbered(["/".join(cells) for cells in zip(*keys, strict=True)])
     if len(domains) > MAX_DOMAINS_IN_A_TABLE:
         raise EdgeAdaptError(
             f"{path} has {len(domains):,} domains, past the limit of {MAX_DOMAINS_IN_A_TABLE:,}. "
             "Give --domain a column that names the wearer, the device or the position."
+        )
+    if described.is_rate_timed and np.mean(np.diff(owners) != 0) > 0.01:
+        raise EdgeAdaptError(
+            f"Domains take turns in {path}, so its times give no rate. Give --rate."
         )
     # Numbering within each domain lets the rows of several devices take turns in one log.
     by_domain = np.split(np.argsort(owners, kind="stable"), np.cumsum(np.bincount(owners))[:-1])

@@ -3,6 +3,7 @@
 Plain pre-training is the same thing without the support set and the replay on it.
 """
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,7 +13,7 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from edgeadapt.activity.modalities.modality import Modality
-from edgeadapt.activity.selfreplay.replay import Objective, replay_steps
+from edgeadapt.activity.selfreplay.replay import Objective, replay_batches, replay_steps
 from edgeadapt.activity.selfreplay.simclr import EXCLUDED, QUEUE, SimClr
 from edgeadapt.activity.windows import Indices
 from edgeadapt.compute.backend import Array, Arrays, Backend, Dropout, Floats
@@ -20,13 +21,15 @@ from edgeadapt.training.activity.recipe import Stage
 from edgeadapt.training.activity.windows import WindowPool
 
 Batch = dict[str, NDArray[Any]]
+_SUPPORT_RUNS, _WINDOWS_IN_A_RUN = 30, 10
 _RIDGE = 0.3
 _SHARPNESS = 8.0
 
 
 @dataclass(frozen=True)
 class Task:
-    support: Batch | None
+    support: Iterable[Arrays] | None
+    """A batch for each step of the replay."""
     query: Batch
 
 
@@ -43,16 +46,19 @@ class TaskRunner:
         stage, pool = self.stage, self.pool
         domain = int(rng.integers(pool.domain_count)) if index < stage.domain_tasks else None
         support, query = np.split(pool.draw(2 * stage.windows, domain, rng), 2)
-        groups = pool.domains[query]
+        groups, replay = pool.domains[query], self.modality.settings.replay
+        if stage.meta and replay.neighbours:
+            support = pool.draw_runs(_SUPPORT_RUNS, _WINDOWS_IN_A_RUN, domain, rng)
         if stage.contrast == "labels":
             query, groups = pool.draw_episode(stage.windows, domain, stage.examples_span_s, rng)
         windows = pool.windows(np.r_[query, support] if stage.meta else query)
         windows /= self.modality.settings.input_scale
         if stage.new_placements:
             windows = self.modality.worn_otherwise(windows, rng)
+        replay = replay.model_copy(update={"max_windows": stage.windows})
+        batches = replay_batches(self.objective, windows[len(query) :], replay, rng)
         return Task(
-            self.objective.batch(windows[len(query) :], rng) if stage.meta else None,
-            self._query_batch(windows[: len(query)], groups, rng),
+            batches if stage.meta else None, self._query_batch(windows[: len(query)], groups, rng)
         )
 
     def gradients(self, weights: Arrays, task: Task, rng: Generator) -> tuple[Array, Arrays]:
@@ -60,7 +66,7 @@ class TaskRunner:
         backend, rate = self.backend, self.modality.settings.network.dropout
         dropout = Dropout(rate, rng) if rate else None
         if task.support:
-            support, replay = self._placed(task.support), self.modality.settings.replay
+            support, replay = map(self._placed, task.support), self.modality.settings.replay
             weights = replay_steps(backend, self.objective, weights, support, replay, dropout)
         query = self._placed(task.query)
         # As the authors ran it, the network's outer loss leaves the queue out.
@@ -105,7 +111,7 @@ class TaskRunner:
         )
         return gradients[QUEUE]
 
-    def _placed(self, batch: Batch) -> Arrays:
+    def _placed(self, batch: Arrays) -> Arrays:
         return {name: self.backend.asarray(array) for name, array in batch.items()}
 
 

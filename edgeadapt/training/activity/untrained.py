@@ -33,7 +33,7 @@ def untrained_model(
     fastest = max(signals, key=lambda signal: signal.rate_hz)
     rate_hz = recipe.rate_hz or fastest.rate_hz
     kind = MODALITIES[recipe.sensor]
-    units = kind.model_units or signals[0].units or "counts"
+    units = kind.model_units(signals[0])
     settings = ActivitySettings(
         **{name: getattr(recipe, name) for name in Design.model_fields},
         channel_count=len(channels),

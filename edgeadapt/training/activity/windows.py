@@ -72,6 +72,14 @@ class WindowPool:
         drawn = np.resize(rng.choice(size, min(count, size), replace=False), count)
         return drawn if members is None else members[drawn]
 
+    def draw_runs(self, count: int, length: int, domain: int | None, rng: Generator) -> Indices:
+        """Runs of windows that follow each other in time, as a wearing would give them."""
+        members = np.arange(len(self._starts)) if domain is None else self._by_domain[domain]
+        steps = np.arange(length) * round(self._window_rows / self._hop)
+        return members.take(
+            rng.integers(len(members), size=(count, 1)) + steps, mode="wrap"
+        ).ravel()
+
     def draw_episode(
         self, count: int, domain: int | None, span_s: float, rng: Generator
     ) -> tuple[Indices, Indices]:
