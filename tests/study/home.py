@@ -50,6 +50,9 @@ class Home:
         self._loop.clock.wall_offset_s = unix_s - self._loop.clock.now_s
         self.boards, self._strokes, entries = {}, {}, []
         for name, entry in (sensors or {"pad": {}}).items():
+            if "simulated" in entry:
+                entries.append({"name": name} | entry)
+                continue
             body = SimulatedImu(RATE_HZ) if name == "imu" else SimulatedPad(RATE_HZ)
             self.boards[name] = Board(self.folder / name, body)
             preset = {"preset": "arduino"} if name == "imu" else {}
@@ -96,6 +99,11 @@ class Home:
         """The pad is put away, and goes on again at noon."""
         self.go_silent(DAY_S - (self.now - NOON) % DAY_S)
         self.wait(3)
+
+    def measure_with_a_phone(self, wearer):
+        """On a sensor that the daemon itself simulates."""
+        self._daemon.simulated_wearers["pad"].holds_phone = True
+        return self.finish(self.begin(wearer=wearer, reference=["phone"]))
 
     def begin(self, **request):
         return self.ask("POST", "/v1/calibrations", body=request)["id"]

@@ -220,3 +220,28 @@ def test_sides_are_compared_and_homes_pooled_from_backups(home, tmp_path):
     described = [each["column"] for each in table((tmp_path / "all-dictionary.csv").read_text())]
     assert described == [*rows[0], "activity_NAME_s"]
     assert len(table(command("report", *stores, "--wearer", "B", "--out", "-"))) == 1
+
+
+def test_a_phones_angles_are_reported_exported_and_erased_with_their_wearer(home):
+    home.boot({"pad": {"simulated": "pad"}}, auto_calibrate=False)
+    wearing = home.measure_with_a_phone("A")
+    home.wait(10)
+    (day,) = home.rows("day")
+    assert (day["scale_source"], float(day["flexion_max_deg"])) == (
+        "measured",
+        pytest.approx(135, abs=8),
+    )
+
+    labelled = [row for row in home.export(wearing=wearing) if row["reference_deg"]]
+    truths_deg = numbers(labelled, "reference_deg")
+    assert np.ptp(truths_deg) > 100
+    assert np.corrcoef(truths_deg, numbers(labelled, "r6"))[0, 1] > 0.95
+    (examples,) = (table(text) for name, text in home.archive("A").items() if "examples" in name)
+    assert [row["reference_deg"] for row in examples if row["reference_deg"]] == [
+        row["reference_deg"] for row in labelled
+    ]
+    assert home.ask("DELETE", "/v1/wearers", {"wearer": "A"})["examples"] >= 1
+    home.wait(3)
+    home.finish(home.begin(wearer="A"))
+    home.wait(3)
+    assert home.get("/v1/wearings")[0]["scale_source"] == "inferred"
