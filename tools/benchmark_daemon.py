@@ -48,10 +48,11 @@ async def main():
 asyncio.run(main())
 """
 LISTENER = """
-import sys, websockets.sync.client
-with websockets.sync.client.connect(sys.argv[1], proxy=None) as stream:
-    for message in stream:
-        pass
+import http.client, sys
+connection = http.client.HTTPConnection(sys.argv[1])
+connection.request("GET", "/v1/stream?rate_hz=25&samples=true")
+for line in connection.getresponse():
+    pass
 """
 
 
@@ -108,7 +109,7 @@ def angle_latencies_while_computing(daemon: RunningDaemon, **request: object) ->
     return times_s
 
 
-def imu_lessons_then_routine() -> np.ndarray:
+def imu_teaching_then_routine() -> np.ndarray:
     imu = SimulatedImu(RATE_HZ)
     estimator = load_model("imu", channels=IMU_CHANNELS, rate_hz=RATE_HZ).estimator
     parts = []
@@ -125,12 +126,11 @@ def dashboard(daemon: RunningDaemon) -> Iterator[None]:
     """Fetches the page's files six at a time, as a browser does, and listens to its stream."""
     files = [each for each in STATIC.rglob("*") if each.suffix in (".js", ".css", ".svg")]
     paths = ["/", *(f"/static/{each.relative_to(STATIC)}" for each in files)]
-    url = f"{daemon.url.replace('http', 'ws')}/v1/ws?rate_hz=25&samples=true"
     with ThreadPoolExecutor(6) as pool:
         list(pool.map(lambda path: daemon.client.download(path, {}, io.BytesIO()), paths))
     daemon.client.status()
     # A process, because a thread would hold up the requests that are being timed.
-    with subprocess.Popen([sys.executable, "-c", LISTENER, url]) as listener:
+    with subprocess.Popen([sys.executable, "-c", LISTENER, urlsplit(daemon.url).netloc]) as listener:
         try:
             yield
             assert listener.poll() is None
@@ -148,7 +148,7 @@ def pad_and_imu(folder: Path) -> None:
         # The IMU sends its six minutes in a tenth of that.
         with serving(folder, config=config, env=bus, hurried=True) as daemon, dashboard(daemon):
             times_s = angle_latencies_while_computing(daemon, sensor="pad")
-            board.stream(text_frames(imu_lessons_then_routine()), 10 * RATE_HZ)
+            board.stream(text_frames(imu_teaching_then_routine()), 10 * RATE_HZ)
             times_s += angle_latencies_while_computing(daemon, teach=ACTIVITIES)
             for _ in range(3):
                 times_s += angle_latencies_while_computing(daemon, sensor="imu")

@@ -37,7 +37,7 @@ class Target(BaseModel):
 
 class Undo(Target):
     calibration: int | None = Field(
-        None, description="Undo only if this is the latest, so that a repeated request is harmless"
+        None, description="Undo only if this is in force, so that a repeated request is harmless"
     )
 
 

@@ -21,7 +21,7 @@ from edgeadapt.daemon.exercise import Coach
 from edgeadapt.daemon.hub import Hub, Message
 from edgeadapt.daemon.readings import Readings, unix_time
 from edgeadapt.daemon.teachers import Teachers
-from edgeadapt.errors import Busy, EdgeAdaptError
+from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
 from edgeadapt.host.resources import ResourceMonitor
@@ -190,9 +190,9 @@ class Sensor:
 
     async def undo(self, kind: Kind | None, expected_id: int | None) -> CalibrationStatus | None:
         """Returns the calibration that is in force again, if there is one."""
+        if expected_id is not None:
+            kind = self.life.kind_in_force(expected_id)
         dropped, number = self.life.to_undo(kind)
-        if expected_id not in (None, dropped.record.calibration_id):
-            raise Busy(f"Calibration {expected_id} is not the latest, so nothing was undone.")
         earlier = None
         if number and not (earlier := await asyncio.to_thread(self._recorder.calibration, number)):
             raise EdgeAdaptError(

@@ -19,6 +19,7 @@ class Teachers:
         self, sensor: str, side: str | None, estimators: Mapping[Kind, Estimator], store: Recorder
     ) -> None:
         self._read_at_edit: int | None = None
+        self._refreshing = asyncio.Lock()
         self._sensor, self._side, self._estimators, self._store = sensor, side, estimators, store
         self._labels: dict[Kind, Labels] = {kind: {} for kind in estimators}
 
@@ -37,13 +38,13 @@ class Teachers:
         self._read_at_edit = None
 
     async def refresh(self) -> None:
-        """If the store has changed."""
-        if self._read_at_edit == self._store.edit_count:
-            return
-        self._read_at_edit = self._store.edit_count
-        self._labels = {
-            kind: await asyncio.to_thread(self._read, kind) for kind in self._estimators
-        }
+        """If the store has changed. A second caller waits for the first one's answer."""
+        async with self._refreshing:
+            if self._read_at_edit != self._store.edit_count:
+                self._read_at_edit = self._store.edit_count
+                self._labels = {
+                    kind: await asyncio.to_thread(self._read, kind) for kind in self._estimators
+                }
 
     def recall(self, attempt: Attempt) -> Remembered:
         """Blocks."""

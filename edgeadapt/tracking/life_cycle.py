@@ -236,6 +236,12 @@ class LifeCycle:
         wearing_id = None if self._is_for_another_wearer(attempt) else self.wearing_id
         self._emit(attempt.ended(self.sensor, wearing_id, outcome, reason, now_s, cost or {}))
 
+    def kind_in_force(self, calibration_id: int) -> Kind:
+        for each in self.wearing.all_in_force() if self.wearing else ():
+            if calibration_id in (each.record.calibration_id, each.refined_id):
+                return each.record.kind
+        raise Busy(f"Calibration {calibration_id} is not in force, so nothing was undone.")
+
     def to_undo(self, kind: Kind | None) -> tuple[InForce, int | None]:
         """What an undo would drop, and which calibration to fetch from the store for it."""
         if self.wearing is None:

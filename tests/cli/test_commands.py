@@ -74,7 +74,7 @@ def test_a_rate_that_a_file_states_is_not_overruled_by_a_default(tmp_path):
     with serving(tmp_path, "--replay", export, config={"auto_calibrate": False}) as daemon:
         assert daemon.client.status()["sensors"][0]["rate_hz"] == 30
     flags = ["--calibrate-on", export, "--out", tmp_path / "out.csv"]
-    assert "is at 30 Hz" in run_cli("predict", plain, *flags, check=False).stderr
+    assert "differ in their rate" in run_cli("predict", plain, *flags, check=False).stderr
 
 
 @pytest.mark.parametrize(

@@ -90,3 +90,9 @@ def test_a_name_is_the_same_however_its_accents_are_composed(morning):
     first = calibrate(morning, wearer="Zo\u00eb", teach=["walk", "sit"])
     again = calibrate(morning, wearer="Zoe\u0308", teach=["walk", "sit"])
     assert (again["wearer"], again["wearing"]) == ("Zo\u00eb", first["wearing"])
+
+
+def test_one_activity_can_be_added(morning):
+    ended = calibrate(morning, wearer="P07", teach=["stand"], add=True)
+    assert sorted(ended["classes"]) == ["run", "sit", "stand", "walk"]
+    wait_for(lambda: taught(morning) == {"P07": sorted(ended["classes"])})
