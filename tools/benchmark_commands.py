@@ -83,9 +83,12 @@ def predict_and_align_angles(folder: Path, hours: int) -> None:
     np.savetxt(folder / "angle.csv", reference_deg, "%.2f", header="angle", comments="")
     flags = ("--channels", ",".join(CHANNELS), "--reference-rate", 100, *out)
     report("align, angles", hours, "align", table, folder / "angle.csv", "--label", "angle", *flags)
+    flags += ("--start-deg", reference_deg[0])
     report("align, an IMU", hours, "align", table, folder / "imu.csv", "--imu", names, *flags)
     with in_python("align, an IMU"):
-        aligned = align(rows, imu, rate_hz=RATE_HZ, reference_rate_hz=100)
+        aligned = align(
+            rows, imu, rate_hz=RATE_HZ, reference_rate_hz=100, start_deg=reference_deg[0]
+        )
     assert abs(aligned.drift_ppm + 100) < 10
 
     taught = np.column_stack([rows, true_deg])[: 30 * RATE_HZ]
