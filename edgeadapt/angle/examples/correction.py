@@ -43,12 +43,13 @@ class Weights:
 
 @dataclass(frozen=True, slots=True)
 class Kernel:
-    """Sizes are shares of the range of flexion."""
+    """A constant, a linear and a Gaussian term. Sizes are shares of the range of flexion."""
 
-    linear: Weights
-    radial: Sequence[tuple[float, Weights]]
-    """Gaussian terms, each with its size."""
     constant: float
+    linear: Weights
+    gaussian_size: float
+    gaussian: Weights
+    """The inverses of its length scales."""
     kept_estimate: float
     """The share of the method's estimate that is believed before any example is seen."""
     noises: Sequence[tuple[float, float]]
@@ -57,19 +58,18 @@ class Kernel:
 
 # Found by gradient descent on the errors of the measured protocols, and rounded.
 DENSE = Kernel(
-    linear=Weights(0.15, (4.3, 2.9, 0.2, 0.1, 0.8, 0.15), (0.1, 0.15, 0.2, 0.3, 0.05, 0.05)),
-    radial=(
-        (0.43, Weights(0.9, (5.3, 1.8, 2.1, 1.7, 1.0, 1.7), (1.9, 0.5, 2.3, 2.2, 0.5, 0.6))),
-        (0.21, Weights(0.7, (2.4, 0.5, 0.4, 0.4, 2.2, 5.0), (4.6, 0.9, 1.8, 18.0, 8.4, 6.5))),
-    ),
     constant=1.0,
-    kept_estimate=0.33,
-    noises=((0.11, 1e-3), (0.07, 0.09), (0.02, 0.43)),
+    linear=Weights(0.15, (10, 0.7, 0.05, 0.05, 0.7, 0.05), (0.3, 0.1, 0.05, 0.15, 0.1, 0.02)),
+    gaussian_size=0.65,
+    gaussian=Weights(1.1, (3.4, 20, 2, 1, 0.5, 0.5), (1.7, 6.5, 2.4, 3, 0.5, 0.25)),
+    kept_estimate=0.35,
+    noises=((0.1, 1e-3), (0.04, 0.1), (0.05, 0.65)),
 )
 SPARSE = Kernel(
-    linear=Weights(0.3),
-    radial=((0.1, Weights(5.0)),),
     constant=0.1,
+    linear=Weights(0.3),
+    gaussian_size=0.1,
+    gaussian=Weights(5.0),
     kept_estimate=1.0,
     noises=((0.02, 1e-3),),
 )
@@ -136,14 +136,13 @@ class Correction:
     time_constants_s: Rows
     """Empty if it depends on the method's estimate alone."""
     mixing: Rows
-    """From the channels' moving averages, flattened, and the estimate to the features."""
+    """From the channels' moving averages and the estimate to features, in length scales."""
     box: Rows
-    """(2, features): the least and the most that the examples showed. Features are kept within."""
-    exponents: Rows
-    """From the features, their squares and a one to the exponent of each Gaussian."""
+    """(2, features): the least and the most that the examples showed. The last is always 1."""
+    centres: Rows
+    """(features, Gaussians): each centre, then minus half its square and a half for the 1."""
     heights_deg: Rows
     slopes_deg: Rows
-    """Of the linear term, over the same columns as `exponents`."""
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]]) -> Self | None:
@@ -156,50 +155,46 @@ class Correction:
     def in_degrees(self, averages: Rows | None, estimate_deg: Rows) -> Rows:
         """What to add to the estimates. Beyond the examples it stays as it was at their edge."""
         features = _inputs(averages, estimate_deg) @ self.mixing
-        terms = _terms(np.minimum(np.maximum(features, self.box[0]), self.box[1]))
-        return terms @ self.slopes_deg + np.exp(terms @ self.exponents) @ self.heights_deg
+        features = np.minimum(np.maximum(features, self.box[0]), self.box[1])
+        return features @ self.slopes_deg + _gaussians(features, self.centres) @ self.heights_deg
 
 
 def fit_correction(
     moments: Moments, true_deg: Rows, kernel: Kernel, range_deg: float
 ) -> tuple[Correction, Rows]:
     """Also gives the errors on parts of the examples that were left out in turn, in degrees."""
-    averages, estimate_deg, count = moments.averages, moments.estimate_deg, len(true_deg)
-    mixing = np.ones((1, 1)) if averages is None else _mixing(averages[1])
+    averages, count = moments.averages, len(true_deg)
     channels = 1 if averages is None else averages.shape[2]
+    per_length = kernel.gaussian.by_feature(channels)
+    mixing = np.ones((1, 1)) if averages is None else _mixing(averages[1])
     mixing[-1, -1] = 1 / range_deg
-    features = _inputs(averages, estimate_deg) @ mixing
-    terms, middle = _terms(features), features.mean(axis=0)
+    mixing *= per_length
+    varying = _inputs(averages, moments.estimate_deg) @ mixing
+    features, middle = np.column_stack([varying, np.ones(count)]), varying.mean(axis=0)
 
-    linear = kernel.linear.by_feature(channels) ** 2
-    scaled = (features - middle) * linear
-    slopes = np.column_stack([scaled, 0 * scaled, kernel.constant**2 - scaled @ middle]).T
-    exponents = np.hstack(
-        [_exponents(features, weights.by_feature(channels)) for _, weights in kernel.radial]
-    )
-    variances = np.array([size**2 for size, _ in kernel.radial])
-    gaussians = np.exp(terms @ exponents).reshape(count, -1, count)
+    centres = np.vstack([varying.T, (1 - np.vecdot(varying, varying)) / 2])
+    pulls = (varying - middle) * (kernel.linear.by_feature(channels) / per_length) ** 2
+    slopes = np.vstack([pulls.T, kernel.constant**2 - pulls @ middle])
     apart_s = np.abs(moments.time_s[:, None] - moments.time_s)
-    noise = sum(size**2 * np.exp(-apart_s / lasts_s) for size, lasts_s in kernel.noises)
-    precision = np.linalg.inv(terms @ slopes + variances @ gaussians + noise)
+    covariance = features @ slopes + kernel.gaussian_size**2 * _gaussians(features, centres)
+    covariance += sum(size**2 * np.exp(-apart_s / lasts_s) for size, lasts_s in kernel.noises)
+    precision = np.linalg.inv(covariance)
 
-    unexplained_deg = true_deg - kernel.kept_estimate * estimate_deg
-    mean_deg = unexplained_deg.mean()
-    shares = precision @ (unexplained_deg - mean_deg)
-    slopes_deg = slopes @ shares
-    slopes_deg[-1] += mean_deg
-    slopes_deg[len(middle) - 1] += (kernel.kept_estimate - 1) * range_deg
-    margin = _BOX_MARGIN * np.ptp(features, axis=0)
+    unexplained_deg = true_deg - kernel.kept_estimate * moments.estimate_deg
+    shares_deg = precision @ (unexplained_deg - unexplained_deg.mean())
+    slopes_deg = slopes @ shares_deg
+    slopes_deg[-2:] += (kernel.kept_estimate - 1) / mixing[-1, -1], unexplained_deg.mean()
+    margins = _BOX_MARGIN * np.ptp(features, axis=0)
     correction = Correction(
-        np.empty(0) if averages is None else TIME_CONSTANTS_S,
-        mixing,
-        np.array([features.min(axis=0) - margin, features.max(axis=0) + margin]),
-        exponents,
-        np.outer(variances, shares).ravel(),
-        slopes_deg,
+        time_constants_s=np.empty(0) if averages is None else TIME_CONSTANTS_S,
+        mixing=np.pad(mixing, ((0, 0), (0, 1))),
+        box=np.array([features.min(axis=0) - margins, features.max(axis=0) + margins]),
+        centres=centres,
+        heights_deg=kernel.gaussian_size**2 * shares_deg,
+        slopes_deg=slopes_deg,
     )
     parts = np.array_split(np.arange(count), min(count, _HELD_OUT_PARTS))
-    held_out = [np.linalg.solve(precision[np.ix_(part, part)], shares[part]) for part in parts]
+    held_out = [np.linalg.solve(precision[np.ix_(part, part)], shares_deg[part]) for part in parts]
     return correction, np.concatenate(held_out)
 
 
@@ -219,12 +214,8 @@ def _inputs(averages: Rows | None, estimate_deg: Rows) -> Rows:
     return np.concatenate((*averages, estimate_deg[:, None]), axis=1)
 
 
-def _terms(features: Rows) -> Rows:
-    return np.concatenate((features, features * features, np.ones((len(features), 1))), axis=1)
-
-
-def _exponents(centres: Rows, weights: Rows) -> Rows:
-    """Minus half the weighted square distance to each centre, as a linear function of `_terms`."""
-    pulls = centres * weights**2
-    squares = np.broadcast_to(-(weights**2) / 2, centres.shape)
-    return np.column_stack([pulls, squares, -(pulls * centres).sum(axis=1) / 2]).T
+def _gaussians(features: Rows, centres: Rows) -> Rows:
+    """Of the distance to each centre, as x.c - |c|^2 / 2 - |x|^2 / 2, which is one product."""
+    exponents = features @ centres
+    exponents -= np.vecdot(features, features)[:, None] * 0.5
+    return np.exp(exponents, out=exponents)

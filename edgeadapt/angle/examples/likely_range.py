@@ -21,7 +21,7 @@ from edgeadapt.tracking.samples import Rows
 _STEP_DEG = 4.0
 _LEAST_RANGE_DEG = 12.0
 _MAX_LOW_DEG = 90.0
-_RARE_NEAR_LIMIT_DEG = 12.0
+_RARE_NEAR_LIMIT_DEG = 16.0
 _SAMPLES = 24
 _KNOTS = 5
 _FAINT_SHARE = 0.02
@@ -29,13 +29,15 @@ _EXAMPLE_INDEPENDENCE = 0.3
 """Several examples share the new wearing's quirks, so n of them count as n to this power."""
 
 # How the wearings of one wearer differ: maximum-likelihood fits to the public recordings.
-_LOW_END_DEG = 4.5
-_LOG_SPAN = 0.16
-_LOG_SPAN_PER_TURN = 0.13
-_LEVEL = 0.1
-_UNRELATED_LEVEL = 0.1
+_LOW_END_DEG = 3.3
+_LOG_SPAN = 0.22
+_LOG_SPAN_PER_TURN = 0.14
+_LEVEL = 0.13
+_RELATED, _RELATED_PER_TURN = 0.025, 6.0
+_UNRELATED_LEVEL = 0.07
 """The density of a level that has drifted, or that another board reads."""
-_SHAPE, _SHAPE_PER_MISFIT, _SHAPE_WEIGHT = 0.02, 0.35, 0.55
+_SHAPE, _SHAPE_PER_MISFIT, _SHAPE_WEIGHT = 0.036, 0.42, 0.86
+_METHOD_WEIGHT = 0.55
 
 
 def likely_range(
@@ -50,7 +52,7 @@ def likely_range(
     usual_limit_deg = joint.max_flexion_deg - _RARE_NEAR_LIMIT_DEG
     scores -= np.logaddexp(0, (ranges_deg[:, 1] - usual_limit_deg) / _STEP_DEG)
     if np.isfinite(inferred[1]).all():
-        scores += _log_student(ranges_deg - inferred[0], inferred[1]).sum(axis=1)
+        scores += _METHOD_WEIGHT * _log_student(ranges_deg - inferred[0], inferred[1]).sum(axis=1)
     chances = np.exp(scores - scores.max())
     medians_deg = np.array([_median(ends, chances) for ends in ranges_deg.T])
     return medians_deg, np.average(np.abs(ranges_deg - medians_deg), axis=0, weights=chances)
@@ -72,12 +74,13 @@ def _log_likelihood(taught: Taught, surveyed: Survey, ranges_deg: Rows) -> Rows:
     # The share of the stretch that has passed to other channels, as when a pad is turned.
     turn = np.abs(spans / predicted_spans[:, None] - (ceiling - floor) / span).sum(axis=1).min() / 2
 
-    scores = _log_student(ranges_deg[:, 0] - taught.range_deg[0], _LOW_END_DEG, freedom=2)
+    scores = _log_student(ranges_deg[:, 0] - taught.range_deg[0], _LOW_END_DEG, freedom=1)
     scores += _log_student(np.log(span / predicted_spans), _LOG_SPAN + _LOG_SPAN_PER_TURN * turn)
 
     # The level tells the angle only if every channel rests about where it did.
     shifts = (ceiling - ceilings) / max(span, (own_ceiling - own_floor).sum())
-    related = np.exp(-0.5 * (np.abs(shifts).sum(axis=1).min() / (_LEVEL / 2 + 2 * turn)) ** 2)
+    least_shift = np.abs(shifts).sum(axis=1).min()
+    related = np.exp(-0.5 * (least_shift / (_RELATED + _RELATED_PER_TURN * turn)) ** 2)
     scores += np.log(related * np.exp(_log_student(shifts.sum(axis=1), _LEVEL)) + _UNRELATED_LEVEL)
 
     misfits = np.sqrt(((_shape(bends[:-1]) - _shape(readings)) ** 2).sum(axis=1).mean(axis=1))
