@@ -100,6 +100,17 @@ class Home:
         self.go_silent(DAY_S - (self.now - NOON) % DAY_S)
         self.wait(3)
 
+    def pose(self, held_deg):
+        """`held_deg` gives the flexion that is really held for each pose that is asked for."""
+        number, bending = self.begin(poses_deg=list(held_deg)), self._strokes["pad"]
+        while attempt := self._daemon.sensors["pad"].life.attempt:
+            label = attempt.guide.step.label
+            self._strokes["pad"] = cycle([held_deg[float(label)]]) if label else bending
+            self.wait(BURST_S)
+        self._strokes["pad"] = bending
+        self.finish(number)
+        return number
+
     def measure_with_a_phone(self, wearer):
         """On a sensor that the daemon itself simulates."""
         self._daemon.simulated_wearers["pad"].holds_phone = True

@@ -90,18 +90,18 @@ def test_the_headline_is_a_measured_range_and_a_day_without_bends_has_none(home)
     assert [row["day"] for row in home.rows("day", start="2026-01-03")] == ["2026-01-03"]
 
 
-def test_a_corrected_scale_replaces_a_wrong_one(home):
+def test_a_corrected_scale_replaces_wrong_poses(home):
     home.boot()
     wearing = home.put_on("A", (20, 100), bends=0)
-    home.finish(mistyped := home.begin(range_deg=(0, 135)))
+    wrongly_posed = home.pose({30: 30, 100: 80})
     home.wait(5 * BEND_S)
-    assert home.get(f"/v1/wearings/{wearing}")["flexion_max_deg"] > 125
+    assert home.get(f"/v1/wearings/{wearing}")["flexion_max_deg"] > 110
     home.put_on("A", (20, 100))
 
     (day,), (worn,) = home.rows("day"), home.rows("wearing")
     ends_deg = float(day["flexion_min_deg"]), float(day["flexion_max_deg"])
     assert ends_deg == pytest.approx((20, 100), abs=4)
-    assert str(mistyped) in worn["corrected_calibrations"].split()
+    assert str(wrongly_posed) in worn["corrected_calibrations"].split()
     assert "conflicts with calibration" in home.page()
 
 

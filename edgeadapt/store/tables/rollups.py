@@ -72,8 +72,9 @@ def sum_part(db: Database, wearing: StoredWearing, kind: str, part: Stretch) -> 
     within = "wearing_id = ? AND kind = ? AND minute >= ? AND minute < ?"
     rollups = []
     for table, since, until in spans:
-        query = f"SELECT {_SUMMED} FROM {table} WHERE {within}"
-        rollups += db.execute(query, (wearing.id, kind, since, until)).fetchall()
+        if since < until:
+            query = f"SELECT {_SUMMED} FROM {table} WHERE {within}"
+            rollups += db.execute(query, (wearing.id, kind, since, until)).fetchall()
     return _summed(rollups)
 
 
@@ -110,10 +111,12 @@ def forget_hours(db: Database, wearing_id: int) -> None:
 def _minutes_of(wearing: StoredWearing, part: Stretch) -> tuple[int, int]:
     """However a wearing is cut into parts, each of its minutes falls in just one."""
     first, end = round(part.start_s / MINUTE_S), round(part.end_s / MINUTE_S)
-    return (
-        first - 2 * _HOUR_MINUTES * (part.start_s <= wearing.start_s),
-        end + 2 * _HOUR_MINUTES * (part.end_s >= wearing.end_s),
-    )
+    # A wearing's own ends are moved out to whole hours, so that its hourly sums cover them.
+    if part.start_s <= wearing.start_s:
+        first = (first // _HOUR_MINUTES - 1) * _HOUR_MINUTES
+    if part.end_s >= wearing.end_s:
+        end = (end // _HOUR_MINUTES + 2) * _HOUR_MINUTES
+    return first, end
 
 
 def _summed(rollups: Iterable[sqlite3.Row]) -> Iterator[Summed]:

@@ -85,7 +85,8 @@ def find_wearings(db: Database, timeline: Timeline, selection: Selection) -> lis
         raise NotFound(f"There is no wearing {selection.wearing}. Choose from the list of them.")
     sources = read_sources(db)
     found = (StoredWearing(number, sources[source_id], *rest) for number, source_id, *rest in rows)
-    return [wearing for wearing in found if any(wearing.parts(timeline, selection))]
+    is_any_time = (selection.start, selection.end) == (-math.inf, math.inf)
+    return [each for each in found if is_any_time or any(each.parts(timeline, selection))]
 
 
 def wearing_numbered(db: Database, timeline: Timeline, wearing_id: int) -> StoredWearing:

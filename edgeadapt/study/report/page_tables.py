@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from datetime import date, tzinfo
+from html import escape
 
 from edgeadapt.messages import duration
 from edgeadapt.store.selection import local
@@ -180,7 +181,9 @@ def definition(term: str, text: str) -> tuple[Element, Element]:
 
 def _row(cells: Sequence[str], notes: Sequence[str] = ()) -> Element:
     """With its notes beneath it, on the same printed page."""
-    row = tag("tr", tag("th", cells[0], scope="row"), *(tag("td", cell) for cell in cells[1:]))
+    # One join for the cells, which are most of a long report's tags.
+    data = Element("".join([f"<td>{escape(cell)}</td>" for cell in cells[1:]]))
+    row = tag("tr", tag("th", cells[0], scope="row"), data)
     under = (tag("tr.note", tag("td", note, colspan=len(cells))) for note in notes)
     return tag("tbody", row, *under)
 
