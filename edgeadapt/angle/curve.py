@@ -27,11 +27,11 @@ WRINKLE_SPANS = 0.06
 """More scatter at the ends, where loose fabric settles differently each time."""
 TURN_PAST_AN_END = 1.5
 """How far readings may be from an end, for each unit that the strong channels have passed it by."""
-STRONG_SHARE = 0.6
+STRONG_SHARE = 0.5
 SLACK_SPANS = 0.55
 """A pad is off the limb when every channel is this far below the curve."""
-WIDEST_SCATTER = 0.17
-"""Of the curve's length. Bends in the public recordings give at most 0.14."""
+WIDEST_SCATTER = 0.1
+"""Of the curve's length, for each way off it. Public bends give about 0.05, and at most 0.12."""
 
 _WILD_SCATTERS = 8.0
 _PARTS = np.eye(6).repeat(POINTS // 6, axis=0)
@@ -46,8 +46,10 @@ class Located(NamedTuple):
     residual: Rows
     """From the curve to the reading, in the readings' unit. Zero for a missing channel."""
     distance: Rows
-    unexplained: Rows
+    astray: Rows
     """What is left of the distance if the joint has moved past an end."""
+    unexplained: Rows
+    """And if the fabric has wrinkled there too."""
     is_beside: NDArray[np.bool_]
     """Beside the curve, and not past an end."""
     weight: Rows
@@ -99,7 +101,7 @@ class Curve:
         along = smooth[surveyed.moving] @ direction[:, 0]
         trough, highest = extremes(along)
         parts = np.array_split(along, max(1, len(along) // round(MEMORY_S * rate_hz)))
-        usual = min(highest, trough + np.median([np.ptp(part) for part in parts]))
+        usual = min(highest, trough + sorted(map(np.ptp, parts))[len(parts) // 2])
         ends = np.array([trough, usual, highest])
         jerk = np.array(largest_jump(surveyed.readings * surveyed.usable))
         curve = cls(points, np.zeros(POINTS), direction[:, 0], ends, jerk, typical_span)
@@ -117,7 +119,7 @@ class Curve:
         length = float(np.linalg.norm(ends[1] - ends[0]))
         direction = (ends[1] - ends[0]) / length
         points = np.linspace(ends[0], ends[1], POINTS)
-        scatter = np.full(POINTS, WIDEST_SCATTER * max(length, typical_span / 2))
+        scatter = np.full(POINTS, 2 * WIDEST_SCATTER * max(length, typical_span / 2))
         return cls(
             points, scatter, direction, ends[[0, 1, 1]] @ direction, np.zeros(()), typical_span
         )
@@ -139,7 +141,8 @@ class Curve:
 
     @cached_property
     def is_strong(self) -> NDArray[np.bool_]:
-        return self.spans >= STRONG_SHARE * self.spans.max()
+        shares = np.abs(self.direction)
+        return shares >= STRONG_SHARE * shares.max()
 
     @cached_property
     def tolerance(self) -> Rows:
@@ -157,7 +160,7 @@ class Curve:
     def slack_level(self) -> Rows:
         """Straightening lowers the strongest channel further than this, but never the others."""
         depth = SLACK_SPANS if self.usable.sum() > 1 else 3 * SLACK_SPANS
-        return np.where(self.usable, self.floor - depth * self.typical_span, np.inf)
+        return np.where(self.usable, self.floor - depth * self.typical_span, -np.inf)
 
     def slack_rows(self, readings: Rows) -> NDArray[np.bool_]:
         return np.logical_and.reduce((readings < self.slack_level) | ~self.usable, axis=1)
@@ -189,6 +192,7 @@ class Curve:
             residual=residual,
             distance=length / tolerance,
             unexplained=left / loose,
+            astray=left / tolerance,
             is_beside=is_beside,
             weight=shares.sum(axis=-1) / parts,
             bias=np.sqrt((np.vecdot(means, means) / parts).sum(axis=-1)),
@@ -198,9 +202,13 @@ class Curve:
         """About 1 for readings of this wearing, over any range."""
         return float(self.locate(readings).misfit())
 
-    def objection(self, surveyed: Survey, rate_hz: float) -> str:
-        """Why the readings that were traced are not those of a worn pad; empty if they may be."""
-        if self.scatter.mean() > WIDEST_SCATTER * (self.ends[2] - self.ends[0]):
+    def objection(self, surveyed: Survey, rate_hz: float, *, prompted: bool = True) -> str:
+        """Why the readings that were traced are not those of a worn pad; empty if they may be.
+
+        Movement that nobody asked for may be a pad being handled, so it has a higher bar.
+        """
+        widest = WIDEST_SCATTER * (1.5 if prompted else 1) * np.sqrt(max(1, self.usable.sum() - 1))
+        if self.scatter.mean() > widest * (self.ends[2] - self.ends[0]):
             return (
                 "The channels do not move together, as they do on a bending joint. "
                 "Put the pad on, leave it alone, and bend and straighten the joint."
@@ -214,10 +222,12 @@ class Curve:
 
 def largest_jump(rows: Rows) -> float:
     """How much further the readings move in one row than in those on either side. Not spikes."""
+    rows = rows[:, np.isfinite(rows[-1])]
+    rows = rows[np.isfinite(rows).all(axis=1)]
     before, now, after = rows[:-2], rows[1:-1], rows[2:]
     median = np.clip(now, np.minimum(before, after), np.maximum(before, after))
-    steps = np.linalg.norm(np.nan_to_num(np.diff(median, axis=0)), axis=1)
-    return float((steps[1:-1] - np.maximum(steps[:-2], steps[2:])).max())
+    steps = np.abs(np.diff(median, axis=0))
+    return float((steps[1:-1] - np.maximum(steps[:-2], steps[2:])).max(initial=0))
 
 
 def _nearness_to_knots(positions: Rows) -> Rows:

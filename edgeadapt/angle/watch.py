@@ -5,9 +5,10 @@ and by tilting it about its straight end. It runs once a tick. Only the offsets 
 so a range is never stretched. What the filter cannot follow is evidence that the pad has moved.
 
 Drift along the curve looks like movement, and is taken for movement, unless the troughs and the
-peaks of whole bends creep together and every channel takes part.
+peaks of whole bends creep together and most channels take part.
 """
 
+import math
 from collections import deque
 from collections.abc import Iterator
 from dataclasses import replace
@@ -60,6 +61,8 @@ class FitWatch:
         self._recent: deque[tuple[Rows, float, float]] = deque(maxlen=round(MEMORY_S / TICK_S))
         """The latest ticks' rows, each with its trough and peak."""
         self._evidence = self._rising_s = 0.0
+        self._unconfirmed = zeros
+        """How far the curve has been moved since the last whole bend."""
         self._was_biased = self._follows_gap = False
         self._has_jumped = False
         """And the readings have not been back on the curve since."""
@@ -68,6 +71,8 @@ class FitWatch:
         self.moved = ""
         """Why the wearing has ended."""
         self._refit()
+        self.error_share = self._error_share()
+        """What drift adds to the uncertainty, as a share of the calibration's range."""
 
     def snapshot(self) -> Json:
         return {"drift": self._across.tolist(), "along": self._along, "tilt": self._tilt.tolist()}
@@ -118,17 +123,18 @@ class FitWatch:
         """A cumulative sum, so that neither one bad tick nor many fair ones end a wearing."""
         self._evidence = max(0.0, self._evidence + min(misfit - OFF_CURVE, OFF_CURVE))
         self.is_doubtful = misfit > OFF_CURVE and (self._has_jumped or self._evidence > OFF_CURVE)
+        self.error_share = self._error_share()
         if self._evidence > ENOUGH_EVIDENCE:
             self.moved = SHIFTED if self._has_jumped else RESHAPED
 
     def _saw_jump(self) -> bool:
         jump = largest_jump(np.concatenate([rows for rows, _, _ in self._recent]))
-        return jump > max(JUMP_SPANS * self._curve.typical_span, 2 * float(self._curve.jerk))
+        return jump > max(JUMP_SPANS * self._curve.typical_span, 1.5 * float(self._curve.jerk))
 
     def _misfit_after_jump(self, located: Located) -> float:
         """Readings that jumped did not leave through an end, unless in a quick, deep bend."""
         is_deeper = (located.nearest == POINTS - 1) & (not self._follows_gap)
-        return float(located.misfit(np.where(is_deeper, located.unexplained, located.distance)))
+        return float(located.misfit(np.where(is_deeper, located.astray, located.distance)))
 
     def _follow_ends(self) -> None:
         """Drift along the curve, from the troughs and peaks of whole bends."""
@@ -145,7 +151,7 @@ class FitWatch:
         sudden += highest - usual
         if self._follows_gap and abs(shared) > max(sudden, 2 * abs(at_trough - at_peak)):
             self.moved = SHIFTED
-        self._follows_gap = False
+        self._follows_gap, self._unconfirmed = False, np.zeros_like(self._tilt)
         if self._is_drifting and self._least_drift / 2 < shared < sudden:
             self._rising_s = RISING_FOR_S
         # Under a rising baseline the trough is the better guide, since peaks vary more.
@@ -168,22 +174,29 @@ class FitWatch:
         normal = self._stiffness + weighted @ effects.reshape(-1, effects.shape[2])
         shift, tilt = np.linalg.solve(normal, weighted @ located.residual.ravel()).reshape(2, -1)
         self._tilt = self._tilt + tilt
+        self._unconfirmed = self._unconfirmed + shift + tilt * (located.weight @ _RISE[nearest])
         if self._was_biased or self._is_drifting:  # One tick alone may be a wrinkle.
             self._across = self._across + shift
+            self._rising_s = RISING_FOR_S * self._is_drifting
         self._refit()
 
     def _refit(self) -> None:
         curve, along = self._calibrated, self._along * self._calibrated.direction
         drift, size = self._across + along, np.hypot.reduce
         self._shift = float(drift @ curve.direction)
-        self._curve = replace(curve, points=curve.points + drift + _RISE * self._tilt)
-        self.offset: Rows = self._across * self._belief(size(self._across))
+        along *= self._belief(np.sort(np.abs(drift[curve.usable]))[(curve.usable.sum() - 1) // 2])
+        self._curve = replace(
+            curve, points=curve.points + self._across + along + _RISE * self._tilt
+        )
+        self.offset: Rows = along + self._across * self._belief(size(self._across))
         """To subtract from the readings."""
-        self.offset += along * self._belief(np.abs(drift[curve.usable]).min())
         self._is_drifting = bool(self.offset.any())
-        unsure = float(size(self.offset) / 4 + size(drift - self.offset + self._tilt / 2))
-        self.error_share = self._belief(unsure) * unsure / float(curve.ends[2] - curve.ends[0])
-        """What drift and tilt add to the uncertainty, as a share of the calibration's range."""
+        self._unsure = float(size(self.offset) / 8 + size(drift - self.offset) / 2)
+
+    def _error_share(self) -> float:
+        """Drift that shows beside the curve may hide twice as much along it."""
+        unsure, ends = self._unsure + 2 * math.hypot(*self._unconfirmed), self._calibrated.ends
+        return self._belief(unsure) * unsure / float(ends[2] - ends[0])
 
     def _belief(self, size: float) -> float:
         """Nothing up to the least drift, and all from twice that."""

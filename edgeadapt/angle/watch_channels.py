@@ -41,11 +41,14 @@ class ChannelWatch:
         others_move = _of_the_others(swings) > np.maximum(
             _of_the_others(curve.spans) / 2, MIN_MOVEMENT_SPANS * curve.typical_span
         )
+        # A channel may level off of itself: where it did so in the calibration, or as it falls.
+        is_new_top = np.abs(highest - curve.floor - curve.spans) > 2 * STUCK_SHARE * curve.spans
+        is_clipped = saturated(by_channel, ticks.shape[1] / TICK_S, curve.typical_span)
         found: dict[str, NDArray[np.bool_]] = {
             NO_READINGS: missing > 0.5,
             ERRATIC: roughness > MAX_JUMP_SPANS * curve.typical_span,
             UNRESPONSIVE: is_still & others_move,
-            SATURATED: saturated(by_channel, ticks.shape[1] / TICK_S, curve.typical_span),
+            SATURATED: is_clipped & is_new_top & (curve.direction > 0),
         }
         is_frozen = ~swings.any(axis=1)
         is_notable = (np.any(list(found.values()), axis=0) & curve.usable).any(axis=1) | is_frozen

@@ -78,11 +78,12 @@ def saturated(by_channel: Rows, rate_hz: float, typical_span: float) -> NDArray[
     swing = highest - np.fmin.reduce(by_channel, axis=-1, keepdims=True)
     is_top = by_channel == highest
     at_top = is_top.sum(axis=-1)
-    just_below = (by_channel > highest - _TOP_SHARE * swing).sum(axis=-1) - at_top
-    found = at_top > np.maximum(2 * just_below, HOLD_S * rate_hz + 2)
+    just_below = (by_channel > highest - 2 * _TOP_SHARE * swing).sum(axis=-1) - at_top
+    found = at_top > np.maximum(3 * just_below, HOLD_S * rate_hz + 2)
     found &= swing[..., 0] > _TOP_SHARE * typical_span
     for *where, channel in np.argwhere(found) if by_channel.shape[-2] > 1 else ():
-        meanwhile = by_channel[*where][:, is_top[*where, channel]]
-        moved = np.fmax.reduce(meanwhile, axis=1) - np.fmin.reduce(meanwhile, axis=1)
-        found[*where, channel] = np.fmax.reduce(moved) > _TOP_SHARE * swing[*where, channel, 0]
+        meanwhile = np.sort(by_channel[*where][:, is_top[*where, channel]])
+        quarter = meanwhile.shape[1] // 4
+        moved = np.fmax.reduce(meanwhile[:, -1 - quarter] - meanwhile[:, quarter])
+        found[*where, channel] = 2 * moved > _TOP_SHARE * swing[*where, channel, 0]
     return found

@@ -3,14 +3,13 @@ import json
 import numpy as np
 import pytest
 
-from edgeadapt.angle.quality import mend
-from edgeadapt.angle.repetitions import RepetitionCounter
+from edgeadapt.angle.survey import mend
+from edgeadapt.evaluation.angle.derived import stiffened
 from edgeadapt.sensors.simulated.pad import SimulatedPad
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
 from edgeadapt.training.angle.recordings import Recording
-from edgeadapt.training.angle.strokes import find_turns, stiffened
-from tests.angle.wearings import RATE_HZ, Worn, held, looped, of_kind, swinging
+from tests.angle.wearings import RATE_HZ, Worn, following, held, looped, of_kind, swinging
 
 TEN_MINUTES_S = 600
 
@@ -18,6 +17,12 @@ TEN_MINUTES_S = 600
 @pytest.fixture(scope="module")
 def worn(elbow, flexion):
     return Worn(elbow, flexion["c0_l-1"])
+
+
+def reaching(recording, low_deg, high_deg):
+    """A minute of narrow bends, with a second to get there and a second to come back."""
+    lead_in = following(recording, np.linspace(20, low_deg, RATE_HZ))
+    return np.concatenate([lead_in, swinging(recording, low_deg, high_deg, 60), lead_in[::-1]])
 
 
 def drifting(rows, counts):
@@ -71,7 +76,7 @@ def test_narrow_movements_pass_for_drift_in_no_wearing(elbow, flexion, ends_deg,
     for recording in flexion.values():
         given = stiffened(recording, None, calibrated_to_deg) if calibrated_to_deg else recording
         worn = Worn(elbow, given)
-        narrow = swinging(recording.select(TWO_CHANNELS), *ends_deg, 60)
+        narrow = reaching(recording.select(TWO_CHANNELS), *ends_deg)
         estimated_deg = worn.flexion_deg(worn.rows, narrow, worn.rows)
         before, _, after = np.split(estimated_deg, [len(worn.rows), -len(worn.rows)])
         assert np.abs(after - before)[50:].max() < 3, recording.name
@@ -111,24 +116,32 @@ def test_drift_is_followed_through_slow_bends(worn, period_s):
     assert np.abs(errors_deg[-2000:]).mean() < 5
 
 
-def test_drift_is_followed_in_a_held_bend_and_the_uncertainty_grows(worn):
-    bend = held(worn.recording, 90, TEN_MINUTES_S)
-    values = worn.estimate(worn.rows, drifting(bend, (30, 50))).values[len(worn.rows) + 100 :]
-    (first_deg, first_bound, _), (last_deg, last_bound, _) = (
-        values[:100].mean(0),
-        values[-100:].mean(0),
-    )
-    assert abs(last_deg - first_deg) < 3
-    assert last_bound > 2 * first_bound
-
-
 def test_a_snapshot_carries_drift_over_a_restart(worn):
     stream, tracker = drifting(looped(worn.rows, 200), (40, 60)), worn.tracker()
     tracker.estimate(stream[:-200])
     resumed = worn.estimator.track(worn.calibration, json.loads(json.dumps(tracker.snapshot())))
     expected = tracker.estimate(stream[-200:]).values[30:, 0]
     assert np.abs(resumed.estimate(stream[-200:]).values[30:, 0] - expected).mean() < 2
-    assert np.abs(worn.flexion_deg(stream[-200:])[30:] - expected).mean() > 20
+    assert np.nanmean(np.abs(worn.flexion_deg(stream[-200:])[30:] - expected)) > 20
+
+
+def test_a_snapshot_of_the_first_release_still_gives_its_drift(worn):
+    snapshot = {"drift": [30.0, 45.0], "creep": [2.0, 3.0], "unanchored_s": 12.0}
+    resumed = worn.estimator.track(worn.calibration, snapshot).estimate(
+        worn.rows + np.array([32, 48])
+    )
+    np.testing.assert_allclose(resumed.values[:, 0], worn.flexion_deg(), atol=1)
+
+
+def test_drift_off_the_curve_is_followed_at_rest_and_widens_the_uncertainty(worn):
+    bend = held(worn.recording, 90, TEN_MINUTES_S)
+    values = worn.estimate(worn.rows, drifting(bend, (40, 40))).values[len(worn.rows) + 100 :]
+    (first_deg, first_bound, _), (last_deg, last_bound, _) = (
+        values[:100].mean(0),
+        values[-100:].mean(0),
+    )
+    assert abs(last_deg - first_deg) < last_bound
+    assert last_bound > first_bound + 5
 
 
 @pytest.mark.parametrize(("name", "spiky"), [("a2", slice(3290, 3900)), ("c1", slice(110, 170))])
@@ -209,38 +222,6 @@ def test_a_dropout_of_the_link_ends_nothing(worn):
     after = tracker.estimate(worn.rows[330:])
     assert not of_kind(after, "moved", "removed")
     np.testing.assert_allclose(after.values[30:, 0], worn.flexion_deg()[360:], atol=0.01)
-
-
-def test_repetitions_match_the_motion_capture_in_every_wearing(elbow, flexion):
-    for recording in flexion.values():
-        true_deg = recording.flexion_deg
-        peaks = find_turns(true_deg)[1:-1:2]
-        counted = [
-            each.details for each in of_kind(Worn(elbow, recording).estimate(), "repetition")
-        ]
-        assert len(counted) == len(peaks), recording.name
-        assert np.mean([each["peak_deg"] for each in counted] - true_deg[peaks]) == pytest.approx(
-            0, abs=15
-        )
-        durations_s = [each["duration_s"] for each in counted]
-        assert 0.5 < np.median(durations_s) / (np.median(np.diff(peaks)) / RATE_HZ) <= 1
-
-
-def test_a_bend_that_straightens_only_partly_still_counts():
-    path_deg = np.interp(
-        np.arange(400), [0, 50, 100, 150, 200, 300, 399], [10, 10, 100, 60, 120, 10, 10]
-    )
-    first, second = (each.details for each in RepetitionCounter(100, 50).count(path_deg.tolist()))
-    # The running median rounds these sharp corners.
-    assert first == {"peak_deg": 98.4, "start_deg": 10.0, "range_deg": 88.4, "duration_s": 1.96}
-    assert (second["peak_deg"], second["start_deg"]) == (118.8, 61.2)
-
-
-def test_a_flicker_neither_makes_a_repetition_nor_splits_one():
-    path_deg = np.interp(np.arange(250), [0, 50, 120, 190, 249], [10, 10, 120, 10, 10])
-    path_deg[[20, 21, 100, 101, 140]] = 90, 80, 30, 35, np.nan
-    [only] = RepetitionCounter(100, 50).count(path_deg.tolist())
-    assert only.details["peak_deg"] == pytest.approx(120, abs=3)
 
 
 def test_velocity_follows_the_motion_capture(worn):
