@@ -16,6 +16,8 @@ from edgeadapt.compute.cancellation import stop_if_cancelled
 from edgeadapt.compute.numpy_backend import NumpyBackend
 
 _EPSILON = 0.01
+_MAX_WINDOWS_PER_S = 50.0
+_BACKEND: Backend = NumpyBackend()
 
 
 def affine(inputs: Array, scale: Array, bias: Array) -> Array:
@@ -46,10 +48,6 @@ def _aligned(backend: Backend, angles: Array, lags: Sequence[int]) -> Array:
 def _spread(backend: Backend, by_regressor: Array) -> Array:
     consensus = backend.xp.mean(backend.constant(by_regressor), axis=0)
     return backend.xp.mean((by_regressor - consensus) ** 2)
-
-
-_MAX_WINDOWS_PER_S = 50.0
-_BACKEND: Backend = NumpyBackend()
 
 
 @dataclass(frozen=True, slots=True)
@@ -92,9 +90,9 @@ def adapt(method: Pretrained, adaptation: AdaptationSettings, fit: Fit, bends: B
 def cut_batches(
     method: Pretrained, adaptation: AdaptationSettings, fit: Fit, bends: Bends
 ) -> list[WindowBatch]:
-    """The liveliest batches, up to the recipe's limit, in order of time."""
+    """The batches with the most movement, up to the recipe's limit, in order of time."""
     stride = max(1, int(method.rate_hz / _MAX_WINDOWS_PER_S))
-    lags = [round(lag_s * method.rate_hz / stride) for lag_s in method.settings.network.taps_s]
+    lags = [round(lag_s * method.rate_hz / stride) for lag_s in method.taps_s]
     rows = np.arange(0, len(bends.readings), stride)
     size = min(adaptation.batch_windows, len(rows))
     if size < 2 * max(lags):
@@ -123,11 +121,7 @@ def tune_affine(
             scale, bias = tuned["affine"][0][fit.order], tuned["affine"][1][fit.order]
             inputs = affine(batch.inputs, scale, bias)
             outputs = method.network.regress(
-                _BACKEND.xp,
-                method.weights,
-                inputs,
-                batch.present,
-                fit.context,
+                _BACKEND.xp, method.weights, inputs, batch.present, fit.context
             )
             return loss(outputs[:-1], batch)
 
