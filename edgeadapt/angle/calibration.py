@@ -24,6 +24,7 @@ from edgeadapt.angle.method import Fit, Method
 from edgeadapt.angle.movement import extremes
 from edgeadapt.angle.survey import Survey
 from edgeadapt.angle.windows import cut_windows
+from edgeadapt.errors import CalibrationRefused
 from edgeadapt.tracking.samples import Rows
 
 ScaleSource = Literal["measured", "stated", "posed", "remembered", "inferred"]
@@ -35,6 +36,7 @@ _MAX_FITTED_ROWS = 240
 _SURPRISING_POSE_DEG = 30.0
 _FADES_OVER_DEG = 25.0
 _FAR_OUTSIDE_DEG = 30.0
+_FIDGET_SHARE = 0.06
 _SOLE_SAY = 0.8
 """A method that does this well on the examples is left alone."""
 
@@ -133,6 +135,11 @@ class Calibrator:
         return self._outcome(scale, "measured", _MEASURED_END_BOUNDS_DEG)
 
     def remembered(self, taught: Sequence[Taught]) -> Outcome:
+        if self._surveyed.span < _FIDGET_SHARE * min(map(_span_per_right_angle, taught)):
+            raise CalibrationRefused(
+                "Too little movement: these bends are far smaller than those that were taught. "
+                f"Bend the {self._joint.name} further."
+            )
         trial, first = self._trial(taught), self._first
         if trial.unaided_say > _SOLE_SAY:
             return replace(self.inferred(), source="remembered")
@@ -205,6 +212,10 @@ class Calibrator:
         return Outcome(
             scale, source, np.array(extremes(flexion_deg, RANGE_END_SHARE)), end_bounds_deg
         )
+
+
+def _span_per_right_angle(taught: Taught) -> float:
+    return float(np.ptp(extremes(taught.in_order[1]), axis=0).sum() * 90 / np.ptp(taught.range_deg))
 
 
 def _rows_to_fit(surveyed: Survey, known: NDArray[np.bool_], parts: int = 1) -> NDArray[np.intp]:

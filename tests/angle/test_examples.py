@@ -220,3 +220,10 @@ def test_examples_that_teach_nothing_are_not_believed(elbow, flexion, fault, fre
         calibration = estimator.calibrate(wearing.rows, Request(), [example])
         assert calibration.summary["scale_source"] == "inferred"
         assert "An example is left out" in calibration.verdict
+
+
+def test_a_fidget_is_not_taken_for_the_bends_that_were_taught(stretch, knees):
+    knee = knees["g4_curl90_1"]
+    fidget = replace(knee, rows=knee.rows[:3000] * 0.03)
+    with pytest.raises(CalibrationRefused, match="far smaller"):
+        calibrated(stretch, fidget, [reference(knee, 3000)])

@@ -22,6 +22,7 @@ _STEP_DEG = 4.0
 _LEAST_RANGE_DEG = 12.0
 _MAX_LOW_DEG = 90.0
 _RARE_NEAR_LIMIT_DEG = 16.0
+_RESTS_BENT = 0.55
 _SAMPLES = 24
 _KNOTS = 5
 _FAINT_SHARE = 0.02
@@ -29,7 +30,7 @@ _EXAMPLE_INDEPENDENCE = 0.3
 """Several examples share the new wearing's quirks, so n of them count as n to this power."""
 
 # How the wearings of one wearer differ: maximum-likelihood fits to the public recordings.
-_LOW_END_DEG = 3.3
+_LOW_END_DEG, _LOW_END_IF_RESTING_BENT_DEG = 3.3, 60.0
 _LOG_SPAN = 0.22
 _LOG_SPAN_PER_TURN = 0.14
 _LEVEL = 0.13
@@ -74,7 +75,10 @@ def _log_likelihood(taught: Taught, surveyed: Survey, ranges_deg: Rows) -> Rows:
     # The share of the stretch that has passed to other channels, as when a pad is turned.
     turn = np.abs(spans / predicted_spans[:, None] - (ceiling - floor) / span).sum(axis=1).min() / 2
 
-    scores = _log_student(ranges_deg[:, 0] - taught.range_deg[0], _LOW_END_DEG, freedom=1)
+    # A joint that rests bent, as when seated, may never straighten as far as it was taught to.
+    rests_bent = np.median(places(surveyed.smooth[:, both])) > _RESTS_BENT
+    low_end_deg = _LOW_END_IF_RESTING_BENT_DEG if rests_bent else _LOW_END_DEG
+    scores = _log_student(ranges_deg[:, 0] - taught.range_deg[0], low_end_deg, freedom=1)
     scores += _log_student(np.log(span / predicted_spans), _LOG_SPAN + _LOG_SPAN_PER_TURN * turn)
 
     # The level tells the angle only if every channel rests about where it did.
