@@ -16,8 +16,8 @@ from edgeadapt.angle.prompts import calibration_steps
 from edgeadapt.angle.references.prompted import measure_flexion
 from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ, read_angle_settings
 from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection
+from edgeadapt.angle.tracker import AngleTracker
 from edgeadapt.angle.untrained import is_untrained
-from edgeadapt.angle.watch_tracker import AngleTracker
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
@@ -31,6 +31,7 @@ PROMPTED_BENDS = 5
 UNPROMPTED_BENDS = 6
 # Fidgeting is not worth a calibration that nobody asked for. In typical spans.
 UNPROMPTED_MOVEMENT_SPANS = 0.25
+_FULL_BEND_DEG = 120.0
 MAX_EXAMPLES = 6
 """Only the latest are read, so that a calibration's time does not grow over a study."""
 
@@ -48,6 +49,8 @@ class AngleEstimator:
         self._typical_span = self.preferred.method.typical_span
 
     def steps(self, request: Request) -> Sequence[Step]:
+        if self.needs_examples and len(request.poses_deg) == 1:
+            raise EdgeAdaptError(f"The model {self.model.name} needs at least two poses.")
         return calibration_steps(request, self.joint)
 
     def assess(self, rows: Rows, *, prompted: bool) -> Evidence:
@@ -57,7 +60,8 @@ class AngleEstimator:
         wanted = PROMPTED_BENDS if prompted else UNPROMPTED_BENDS
         advice = objection(surveyed, channels.names, self._typical_span, self.joint)
         if not advice and surveyed.bends >= wanted:
-            advice = self._trace(surveyed).objection(surveyed, self.signal.rate_hz)
+            every = self._survey(rows, widest=True)[2] if self._spares else surveyed
+            advice = self._trace(every).objection(every, self.signal.rate_hz, prompted=prompted)
         bends = 0 if advice else surveyed.bends
         if not prompted and surveyed.span < UNPROMPTED_MOVEMENT_SPANS * self._typical_span:
             advice, bends = advice or "Bend further, or calibrate with the prompts.", 0
@@ -221,7 +225,12 @@ class AngleEstimator:
         count = len(calibration.arrays["gain"])
         [used] = (each for each in (self.preferred, *self._spares) if len(each.names) == count)
         scale = calibration.arrays.get("channel_scale", np.ones(count))
-        return used, scale, Curve.from_arrays(calibration.arrays, self._typical_span)
+        typical_span, summary = self._typical_span, calibration.summary
+        if self.needs_examples:  # Its unit is the span of these bends, however small they were.
+            typical_span *= max(
+                1.0, _FULL_BEND_DEG / max(summary["high_deg"] - summary["low_deg"], 1)
+            )
+        return used, scale, Curve.from_arrays(calibration.arrays, typical_span)
 
 
 def check_rate(rate_hz: float) -> None:

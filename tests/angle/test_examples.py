@@ -88,6 +88,8 @@ def test_stretch_has_limits_and_needs_to_be_taught(stretch, flexion):
         AngleEstimator(stretch, Signal(tuple(map(str, range(17))), 50))
     with pytest.raises(CalibrationRefused, match="--reference"):
         calibrated(stretch, flexion["c5_l0"], [])
+    with pytest.raises(EdgeAdaptError, match="two poses"):
+        calibrated(stretch, flexion["c5_l0"], [], poses_deg=(90,))
     with pytest.raises(CalibrationRefused, match="which way"):
         calibrated(stretch, flexion["c5_l0"], [], range_deg=(10, 140))
     _, values = calibrated(stretch, flexion["c5_l0"], [], range_deg=(10, 140), prompted=True)
