@@ -51,8 +51,7 @@ class Fit:
     floor: Rows
     ceiling: Rows
     """With `floor`, the readings that the bends spanned."""
-    lowest: Rows
-    """The least reading, rests included."""
+    lowest: Rows = field(default_factory=lambda: np.empty(0))
     knots_deg: Rows = field(default_factory=lambda: np.empty((2, 0)))
     """(2, knots): flexions as the range gives them, then as poses correct them."""
     descriptor: Rows = field(default_factory=lambda: np.empty(0))
@@ -78,9 +77,9 @@ class Fit:
         """Below a straight joint only where the range or a pose says so."""
         return float(min(0.0, *self.range_deg, *self.knots_deg[1, 1:]))
 
-    def scale(self, windows: Rows, drift: Rows | float = 0.0) -> tuple[Floats, Floats]:
+    def scale(self, windows: Rows) -> tuple[Floats, Floats]:
         """The network's inputs, and which of them are present."""
-        scaled = (windows - (self.offset + drift)[:, None]) * self.gain[:, None]
+        scaled = (windows - self.offset[:, None]) * self.gain[:, None]
         return as_inputs(scaled.take(self.order, axis=1))
 
     def in_degrees(self, positions: Rows) -> Rows:

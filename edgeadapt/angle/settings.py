@@ -15,8 +15,6 @@ Width = Annotated[int, Field(ge=1, le=1024)]
 
 MIN_RATE_HZ = 20.0
 MAX_RATE_HZ = 1000.0
-MAX_FLEXION_DEG = 160.0
-MAX_HYPEREXTENSION_DEG = 20.0
 
 
 class LstmSettings(Settings):

@@ -118,7 +118,6 @@ class RangePrior:
             range_error_deg=error_deg[:, 0].astype(np.float64),
             floor=profile.floor,
             ceiling=profile.floor + profile.spans,
-            lowest=bends.smooth.min(axis=0),
             descriptor=profile.descriptor,
         )
 

@@ -77,7 +77,6 @@ class PublishedScaling:
             range_error_deg=np.zeros(2),
             floor=floor,
             ceiling=np.where(bends.usable, ceiling, floor),
-            lowest=bends.smooth.min(axis=0),
         )
 
     def with_range(self, weights: Arrays, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit:

@@ -1,13 +1,12 @@
 """The named protocols on the public recordings. Each retrains a recipe for every fold."""
 
-import importlib
-import importlib.util
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
+from edgeadapt.evaluation.angle import faults, taught
 from edgeadapt.evaluation.angle.derived import stiff_elbows, unhurried_bends
 from edgeadapt.evaluation.angle.folds import (
     Bench,
@@ -82,9 +81,7 @@ UNTAUGHT = {
     "knee": Untaught(knee_folds, calibration_rows=KNEE_CALIBRATION_ROWS, channels=KNEE_CHANNELS),
 }
 PROTOCOLS = {name: Protocol(run) for name, run in UNTAUGHT.items()}
-for _module in ("edgeadapt.evaluation.angle.taught", "edgeadapt.evaluation.angle.faults"):
-    if importlib.util.find_spec(_module):
-        PROTOCOLS |= getattr(importlib.import_module(_module), "PROTOCOLS", {})
+PROTOCOLS |= taught.PROTOCOLS | faults.PROTOCOLS
 
 
 def goniometer_range(recording: Recording) -> tuple[float, float]:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -16,7 +16,6 @@ from edgeadapt.training.angle.recordings import Recording
 
 LEAST_STROKE_DEG = 20.0
 _NOISE_ORDER = 3
-_HELD_NEAREST_SHARE = 0.025
 MIN_STROKES = 4
 MIN_RANGE_DEG = 15.0
 _MAX_PIECE_S = 200.0
@@ -135,31 +134,8 @@ def unhurried_rows(
     return np.interp(np.arange(times[-1]), times, np.arange(len(times)))
 
 
-def held_still(recording: Recording, flexion_deg: float, duration_s: float) -> Rows:
-    """The usual readings near an angle, with the sensors' noise. No recording holds a pose."""
-    by_distance = np.argsort(np.abs(recording.flexion_deg - flexion_deg))
-    nearest = recording.rows[by_distance[: math.ceil(_HELD_NEAREST_SHARE * len(by_distance))]]
-    noise = fast_noise(recording.rows)[: round(duration_s * recording.signal.rate_hz)]
-    return np.median(nearest, axis=0) + noise
-
-
 def fast_noise(readings: Rows) -> Rows:
     """The jitter from row to row, at its own size, with nothing of the movement left in it."""
     return (
         np.diff(readings, _NOISE_ORDER, axis=0) / math.comb(2 * _NOISE_ORDER, _NOISE_ORDER) ** 0.5
-    )
-
-
-def stiffened(recording: Recording, low_deg: float | None, high_deg: float) -> Recording:
-    """The same movements at the same pace, squeezed into a range. None keeps the straight end."""
-    flexion_deg = recording.flexion_deg
-    ends_deg = [flexion_deg.min() if low_deg is None else low_deg, high_deg]
-    wanted_deg = np.interp(flexion_deg, [flexion_deg.min(), flexion_deg.max()], ends_deg)
-    rows = rows_reaching(flexion_deg, find_turns(flexion_deg), wanted_deg)
-    name = "{} {:.0f}-{:.0f}".format(recording.name, *ends_deg)
-    return replace(
-        recording,
-        name=name,
-        rows=at_rows(recording.rows, rows),
-        flexion_deg=at_rows(flexion_deg, rows),
     )
