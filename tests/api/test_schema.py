@@ -59,7 +59,7 @@ def test_every_route_and_field_is_described_and_every_body_has_a_valid_example(h
 def test_generated_requests_cause_no_server_error(daemon, tmp_path):
     checks = "not_a_server_error,response_schema_conformance"
     arguments = ["run", f"{daemon.url}/openapi.json", "--checks", checks, "--seed", "1"]
-    arguments += ["--exclude-path", "/v1/stream", "--max-examples", "10"]
+    arguments += ["--exclude-path-regex", "/stream$", "--max-examples", "10"]
     arguments += ["--phases", "coverage,fuzzing", "--suppress-health-check", "all"]
     finished = subprocess.run(
         [sys.executable, "-m", "schemathesis.cli", *arguments],

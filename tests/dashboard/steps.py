@@ -35,7 +35,7 @@ def flexion_of(card):
 def see_accepted(page):
     verdict = verdict_of(page)
     verdict.wait_for()
-    assert "Accepted" in verdict.inner_text()
+    assert "Accepted" in verdict.inner_text(), verdict.inner_text()
     press(verdict, "Done")
 
 

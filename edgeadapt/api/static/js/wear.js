@@ -89,7 +89,7 @@ function currentScreen() {
       : "This phone is offline. Turn on its Wi-Fi.";
     return { title: "No connection", text: `${text} This page will carry on by itself.` };
   }
-  if (!status) return { title: "One moment" };
+  if (!status || isPrompting) return { title: "One moment" };
   if (status.choices) return { title: "Which one?", picture: () => status.choices.map(choiceLink) };
   if (status.state === "silent" && place.step !== "done") {
     return {
@@ -196,6 +196,7 @@ function calibrateWith(sensing) {
 async function prompting(run) {
   if (isPrompting) return;
   isPrompting = true;
+  render();
   const ended = await run().catch((error) => ({ verdict: error.message }));
   await refresh();
   isPrompting = false;
