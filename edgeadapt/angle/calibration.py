@@ -37,6 +37,8 @@ _SURPRISING_POSE_DEG = 30.0
 _FADES_OVER_DEG = 25.0
 _FAR_OUTSIDE_DEG = 30.0
 _FIDGET_SHARE = 0.06
+_EVEN_RATIO = 1.1
+"""With this many times the method's error on held-out examples, the fit has half its say."""
 _SOLE_SAY = 0.8
 """A method that does this well on the examples is left alone."""
 
@@ -44,8 +46,10 @@ _SOLE_SAY = 0.8
 _UNFAMILIAR_ERROR_DEG = 8.0
 _INFERRED_SHARE, _PINNED_SHARE = 0.9, 0.73
 _STATED_END_BOUND_DEG = 5.0
-_HELD_OUT_TO_BOUND = np.array([1.15, 2.1])
+_HELD_OUT_TO_BOUND = np.array([1.1, 1.9])
 """At any flexion, and more when bent, for each degree of error on examples that are held out."""
+_LOOSE_FIT_DEG = 7.0
+"""A fit looser than this is of varied movement, which will soon leave the examples behind."""
 _LEAST_MEASURED_BOUND_DEG = np.array([5.5, 9.0])
 """A real reference's offset and gain are wrong alike in every example, so they cannot show."""
 _MEASURED_END_BOUNDS_DEG = np.array([5.0, 7.0])
@@ -119,15 +123,22 @@ class Calibrator:
         ends_deg = np.array([each.range_deg for each in taught])
         range_deg = np.array([ends_deg.min(), ends_deg.max()])
         fit = self._method.with_range(self._first, range_deg, np.zeros(2))
-        parts, true_deg = [], []
+        parts, true_parts_deg = [], []
         for each in taught:
             rows = _rows_to_fit(each.survey, np.isfinite(each.true_deg), len(taught))
             parts.append(self._moments(fit, each.survey.readings, rows))
-            true_deg.append(each.true_deg[rows])
-        correction, held_out_deg = fit_correction(
-            Moments.joined(parts), np.concatenate(true_deg), DENSE, np.ptp(range_deg)
-        )
-        bounds_deg = _HELD_OUT_TO_BOUND * np.abs(held_out_deg).mean()
+            true_parts_deg.append(each.true_deg[rows])
+        moments, true_deg = Moments.joined(parts), np.concatenate(true_parts_deg)
+        correction, held_out_deg = fit_correction(moments, true_deg, DENSE, np.ptp(range_deg))
+        error_deg = np.abs(held_out_deg).mean()
+        if self._is_trained:
+            # In free movement, such as sport, the fit does little better than the method alone.
+            misses_deg = true_deg - moments.estimate_deg
+            ratio = error_deg / max(np.abs(misses_deg - misses_deg.mean()).mean(), 1e-9)
+            correction = correction.weakened(
+                1 / (1 + min(ratio / _EVEN_RATIO, 9) ** 10), misses_deg.mean()
+            )
+        bounds_deg = _HELD_OUT_TO_BOUND * error_deg * max(1, error_deg / _LOOSE_FIT_DEG)
         steady_deg, bent_deg = np.maximum(bounds_deg, _LEAST_MEASURED_BOUND_DEG).tolist()
         scale = Scale(
             fit, self._within(range_deg, Bound(0, 0, 0, bent_deg, steady_deg)), correction

@@ -203,7 +203,7 @@ class AngleEstimator:
         if taught:
             flips = signs.flips_by_example(taught[-1], self._typical_span)
         elif request.prompted:
-            flips = signs.flips_by_start(channels.method, surveyed, usual, self.joint)
+            flips = signs.flips_by_start(channels.method, surveyed, usual)
         if flips is not None:
             found = zip(channels.names, np.sign(scale * flips).astype(int).tolist(), strict=True)
             return flips, {"sensor_facts": {"signs": known | dict(found)}}

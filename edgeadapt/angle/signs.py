@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from edgeadapt.angle.examples.taught import Taught
-from edgeadapt.angle.joints import Joint
 from edgeadapt.angle.method import Method
 from edgeadapt.angle.movement import extremes, main_direction, position_along
 from edgeadapt.angle.survey import Survey
@@ -16,11 +15,11 @@ from edgeadapt.tracking.samples import Rows
 _CLEAR_SPANS = 0.1
 _FAINT_SPANS = 0.025
 
-_START_S = 0.3
+_START_S = 0.4
 _OFF_MIDDLE = 0.1
 _LEFT_REST = 0.35
-_STILL = 0.15
-_UNLIKELY_FLIP = 1.16
+_STILL = 0.1
+_CLEARLY_STRANGER = 1.16
 
 
 def usual_flips(names: Sequence[str], scale: Rows, known: Mapping[str, int]) -> Rows:
@@ -33,24 +32,26 @@ def flips_by_example(taught: Taught, typical_span: float) -> Rows | None:
     return _flips(taught.survey, taught.true_deg, typical_span)
 
 
-def flips_by_start(method: Method, surveyed: Survey, usual: Rows, joint: Joint) -> Rows | None:
+def flips_by_start(method: Method, surveyed: Survey, usual: Rows) -> Rows | None:
     """For bends that were to begin straight. None unless they begin still, and at an end."""
     smooth = surveyed.smooth * surveyed.usable
     position = position_along(smooth, main_direction(smooth[surveyed.moving]))
     start = position[: round(_START_S * method.rate_hz)]
-    first, then = (each.mean() for each in np.array_split(start, 2))
-    if abs(then - first) > _STILL or abs(start.mean() - 0.5) < _OFF_MIDDLE:
+    thirds = [each.mean() for each in np.array_split(start, 3)]
+    if np.ptp(thirds) > _STILL or abs(start.mean() - 0.5) < _OFF_MIDDLE:
         return None
-    flips = _flips(surveyed, position if first < 0.5 else -position, method.typical_span)
-    if flips is not None and (flips != usual).any():
-        # A wearer who starts bent looks like a sensor that is wired the other way round.
-        new, old = (method.novelty(method.fit(surveyed.scaled(each))) for each in (flips, usual))
-        if new > _UNLIKELY_FLIP * old:
-            raise CalibrationRefused(
-                f"The {joint.name} seems to have started bent. Calibrate again, and start with the "
-                f"{joint.limb} as straight as it goes."
-            )
-    return flips
+    flips = _flips(surveyed, position if start.mean() < 0.5 else -position, method.typical_span)
+    if flips is None or (flips == usual).all():
+        return flips
+    # A wearer who starts bent looks like a sensor that is wired backwards, and is far commoner.
+    # So the known signs change only if the method, too, finds the readings no stranger for it.
+    new, old = (method.novelty(method.fit(surveyed.scaled(each))) for each in (flips, usual))
+    if old < new < _CLEARLY_STRANGER * old:
+        raise CalibrationRefused(
+            "Either the joint started bent, or the readings fall on bending. Start as straight as "
+            "possible and bend further, or calibrate with --reference."
+        )
+    return flips if new <= old else None
 
 
 def _flips(surveyed: Survey, bending: Rows, typical_span: float) -> Rows | None:

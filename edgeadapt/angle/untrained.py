@@ -72,7 +72,6 @@ class Untrained:
             range_error_deg=np.full(2, np.inf),
             floor=floor,
             ceiling=ceiling,
-            lowest=bends.smooth.min(axis=0),
         )
 
     def with_range(self, fit: Fit, range_deg: Rows, error_deg: Rows) -> Fit:

@@ -19,6 +19,11 @@ def within(recording, limits):
     return stiffened(recording, *limits) if limits else recording
 
 
+def after_a_pause(recording):
+    """Some recordings begin to bend sooner than anyone can react to a prompt."""
+    return replace(recording, rows=np.vstack([recording.rows[:10]] * 2 + [recording.rows]))
+
+
 def ends_deg(recording):
     return tuple(np.percentile(recording.flexion_deg, [1, 99]).round())
 
@@ -68,9 +73,15 @@ def test_poses_beyond_a_stiff_elbows_reach_are_refused(elbow, flexion):
 def test_readings_that_fall_on_bending_give_the_same_angles(elbow, flexion, limits):
     mirrored = []
     for recording in (within(each, limits) for each in flexion.values()):
+        recording = after_a_pause(recording)
         _, expected_deg = tracked(elbow, recording, recording.rows)
         _, rising_deg = tracked(elbow, recording, recording.rows, prompted=True)
         np.testing.assert_array_equal(rising_deg, expected_deg)
+        if "fall on bending" in refusal(
+            elbow, replace(recording, rows=1500 - recording.rows), prompted=True
+        ):
+            assert limits, recording.name
+            continue
         summary, falling_deg = tracked(elbow, recording, 1500 - recording.rows, prompted=True)
         if not np.allclose(falling_deg, expected_deg, atol=0.5, equal_nan=True):
             mirrored.append(recording.name)
@@ -94,14 +105,18 @@ def test_one_channel_that_is_wired_backwards_is_turned_over(elbow, flexion):
 
 
 @pytest.mark.parametrize("limits", [None, (35, 80)])
-def test_a_wearer_who_starts_bent_is_not_taken_for_a_reversed_sensor(elbow, flexion, limits):
+def test_a_wearer_who_starts_anywhere_is_not_taken_for_a_reversed_sensor(elbow, flexion, limits):
     for recording in (within(each, limits) for each in flexion.values()):
-        peak = recording.flexion_deg[:150].argmax()
-        rest = held_still(recording, recording.flexion_deg[peak], 1)
-        late = replace(recording, rows=np.vstack([rest, recording.rows[peak:]]))
-        if "started bent" not in refusal(elbow, late, prompted=True):
-            _, found_deg = tracked(elbow, late, late.rows, prompted=True)
-            np.testing.assert_array_equal(found_deg, tracked(elbow, late, late.rows)[1])
+        estimator, peak = (
+            AngleEstimator(elbow, recording.signal),
+            recording.flexion_deg[:110].argmax(),
+        )
+        bent = np.vstack(
+            [held_still(recording, recording.flexion_deg[peak], 1), recording.rows[peak:]]
+        )
+        for rows in [bent, *(recording.rows[first:] for first in range(peak - 15, peak + 5, 4))]:
+            calibration = estimator.calibrate(rows, Request(prompted=True), ())
+            assert (calibration.arrays["channel_scale"] == 1).all(), recording.name
 
 
 def test_a_model_of_another_joint_is_refused(elbow):

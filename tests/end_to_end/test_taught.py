@@ -9,7 +9,7 @@ from tests.support.pty_board import PtyBoard
 
 RATE_HZ = 100
 STANDING_ROWS = 50
-SENT_ROWS = 3500
+SENT_ROWS = 6000
 
 
 def lines(rows):
@@ -43,23 +43,26 @@ def test_an_imu_teaches_a_sensor_that_no_model_has_seen(recordings, tmp_path):
             wait_for(lambda: command.done() or daemon.client.angle()["state"] == "calibrating")
             for board, rows, _ in boards:
                 board.stream(lines(rows), RATE_HZ)
-            assert "(measured)" in command.result().stdout
-
+            daemon.wait_for_state("ok")
+            # The recording has begun, after an unknown number of rows of standing.
+            first_seq = max(sleeve.played + sleeve.remaining for _ in range(5)) - SENT_ROWS
             served = {}
 
-            def has_played_to_the_end():
+            def has_followed_a_bend():
                 reading = daemon.client.angle()
                 assert reading["state"] == "ok", reading
-                is_repeated = reading["seq"] in served
-                served[reading["seq"]] = reading["flexion_deg"], reading["uncertainty_deg"]
-                return is_repeated and not sleeve.remaining
+                served[reading["seq"] - first_seq] = reading
+                true_deg = knee["flexion_deg"][list(served)]
+                return max(served) - min(served) > 6 * RATE_HZ and np.ptp(true_deg) > 60
 
-            wait_for(has_played_to_the_end, every_s=0.05)
+            wait_for(has_followed_a_bend)
+            assert "(measured)" in command.result().stdout
             assert not daemon.has_loaded("torch")
 
-    true_deg = knee["flexion_deg"][np.array(list(served)) - max(served) + SENT_ROWS - 1]
-    served_deg, uncertainty_deg = np.array(list(served.values())).T
-    errors_deg = np.abs(served_deg - true_deg)
-    assert np.ptp(true_deg) > 60
+    served_deg, uncertainty_deg = (
+        np.array([each[key] for each in served.values()])
+        for key in ("flexion_deg", "uncertainty_deg")
+    )
+    errors_deg = np.abs(served_deg - knee["flexion_deg"][list(served)])
     assert errors_deg.mean() < 6
     assert (errors_deg < uncertainty_deg).mean() > 0.7

@@ -7,7 +7,7 @@ the fabric's hysteresis and relaxation. A few support only a smooth bend of the 
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -151,6 +151,12 @@ class Correction:
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         return {_PREFIX + each.name: getattr(self, each.name) for each in fields(self)}
+
+    def weakened(self, share: float, offset_deg: float) -> Self:
+        """With only a share of its effect. A plain offset makes up the rest."""
+        slopes_deg = share * self.slopes_deg
+        slopes_deg[-1] += (1 - share) * offset_deg
+        return replace(self, heights_deg=share * self.heights_deg, slopes_deg=slopes_deg)
 
     def in_degrees(self, averages: Rows | None, estimate_deg: Rows) -> Rows:
         """What to add to the estimates. Beyond the examples it stays as it was at their edge."""

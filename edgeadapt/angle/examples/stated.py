@@ -66,7 +66,7 @@ def fit_to_poses(method: Method, fit: Fit, poses: Sequence[Pose], joint: Joint) 
     held = np.stack([_held_window(method, fit, pose, joint) for pose in poses], axis=2)
     if len(poses) == 1:
         _check_lone_pose(estimates_deg(method, fit, held)[0], angles_deg[0])
-    fit = method.with_range(fit, *_likely_range(method, fit, held, angles_deg, joint))
+    fit = method.with_range(fit, *_range_for_poses(method, fit, held, angles_deg, joint))
     read_deg = estimates_deg(method, fit, held)
     if (_MAX_SLOPE * np.diff(read_deg) < np.diff(angles_deg)).any():
         raise CalibrationRefused(
@@ -97,7 +97,7 @@ def _check_lone_pose(read_deg: float, angle_deg: float) -> None:
         )
 
 
-def _likely_range(
+def _range_for_poses(
     method: Method, fit: Fit, held: Rows, angles_deg: Rows, joint: Joint
 ) -> tuple[Rows, Rows]:
     """The ends' posterior mean and expected errors, with every error taken as Laplace's."""
