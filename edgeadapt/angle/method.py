@@ -51,7 +51,6 @@ class Fit:
     floor: Rows
     ceiling: Rows
     """With `floor`, the readings that the bends spanned."""
-    lowest: Rows = field(default_factory=lambda: np.empty(0))
     knots_deg: Rows = field(default_factory=lambda: np.empty((2, 0)))
     """(2, knots): flexions as the range gives them, then as poses correct them."""
     descriptor: Rows = field(default_factory=lambda: np.empty(0))
