@@ -28,8 +28,8 @@ WRINKLE_SPANS = 0.06
 TURN_PAST_AN_END = 1.5
 """How far readings may be from an end, for each unit that the strong channels have passed it by."""
 STRONG_SHARE = 0.5
-SLACK_SPANS = 0.55
-"""A pad is off the limb when every channel is this far below the curve."""
+FAR_SPANS = 0.55
+"""No bend takes every channel this far outside the curve's range. Below it, the pad is off."""
 WIDEST_SCATTER = 0.1
 """Of the curve's length, for each way off it. Public bends give about 0.05, and at most 0.12."""
 
@@ -42,7 +42,9 @@ class Located(NamedTuple):
     """Where each reading of a tick lies, or of several. Sizes are in scatters."""
 
     nearest: NDArray[np.intp]
+    """The index of the curve's nearest point."""
     along: Rows
+    """The reading's component in the curve's `direction`."""
     residual: Rows
     """From the curve to the reading, in the readings' unit. Zero for a missing channel."""
     distance: Rows
@@ -93,7 +95,7 @@ class Curve:
         direction = direction * np.copysign(surveyed.usable[:, None], direction.sum())
         nearness = _nearness_to_knots(position_along(strokes, direction))
         to_points = _nearness_to_knots(np.linspace(0, 1, POINTS))
-        # A slight stiffness, and below a share of the mean, stand in where a knot has few rows.
+        # A slight stiffness holds any knot that has few rows.
         bending = np.diff(np.eye(KNOTS), 2, axis=0)
         normal = nearness.T @ nearness + len(strokes) / 1000 * bending.T @ bending
         points = to_points @ np.linalg.solve(normal, nearness.T @ strokes)
@@ -106,7 +108,7 @@ class Curve:
         jerk = np.array(largest_jump(surveyed.readings * surveyed.usable))
         curve = cls(points, np.zeros(POINTS), direction[:, 0], ends, jerk, typical_span)
         squares = (curve.locate(strokes).residual ** 2).sum(axis=1)
-        nearness += 1 / POINTS
+        nearness += 1 / POINTS  # And its scatter leans on the mean.
         return replace(curve, scatter=np.sqrt(to_points @ (squares @ nearness / nearness.sum(0))))
 
     @classmethod
@@ -120,9 +122,8 @@ class Curve:
         direction = (ends[1] - ends[0]) / length
         points = np.linspace(ends[0], ends[1], POINTS)
         scatter = np.full(POINTS, 2 * WIDEST_SCATTER * max(length, typical_span / 2))
-        return cls(
-            points, scatter, direction, ends[[0, 1, 1]] @ direction, np.zeros(()), typical_span
-        )
+        along = ends[[0, 1, 1]] @ direction
+        return cls(points, scatter, direction, along, np.zeros(()), typical_span)
 
     def as_arrays(self) -> dict[str, NDArray[Any]]:
         return {f"curve.{name}": getattr(self, name) for name in _STORED}
@@ -158,9 +159,11 @@ class Curve:
 
     @cached_property
     def slack_level(self) -> Rows:
-        """Straightening lowers the strongest channel further than this, but never the others."""
-        depth = SLACK_SPANS if self.usable.sum() > 1 else 3 * SLACK_SPANS
-        return np.where(self.usable, self.floor - depth * self.typical_span, -np.inf)
+        return np.where(self.usable, self.floor - self._far, -np.inf)
+
+    @cached_property
+    def _far(self) -> float:
+        return FAR_SPANS * self.typical_span * (1 if self.usable.sum() > 1 else 3)
 
     def slack_rows(self, readings: Rows) -> NDArray[np.bool_]:
         return np.logical_and.reduce((readings < self.slack_level) | ~self.usable, axis=1)
@@ -175,8 +178,10 @@ class Curve:
         residual -= tangent * slip[..., None]
         length = np.sqrt(np.vecdot(residual, residual))
 
+        # Past an end the curve is unknown, so some of the distance may be a deeper bend.
         outside = np.abs(known - (self.floor + self.spans / 2)) - self.spans / 2
         past = np.minimum(np.maximum(outside, 0), self.typical_span) * (present & self.is_strong)
+        past *= np.where(present, outside, np.inf).min(axis=-1, keepdims=True) < self._far
         left = np.maximum(length - TURN_PAST_AN_END * np.sqrt(np.vecdot(past, past)), 0)
         tolerance, is_end = self.tolerance[nearest], nearest % (POINTS - 1) == 0
         loose = np.hypot(tolerance, is_end * (WRINKLE_SPANS * self.typical_span))
@@ -215,7 +220,7 @@ class Curve:
             )
         moving = surveyed.smooth[surveyed.moving][:, self.usable]
         risen = moving[-round(MEMORY_S * rate_hz) :].min(axis=0) - extremes(moving)[0]
-        if len(risen) > 1 and risen.min() > SLACK_SPANS * self.typical_span:
+        if risen.size and risen.min() > self._far:
             return "The pad was put on or moved during these bends. Leave it alone, and bend again."
         return ""
 

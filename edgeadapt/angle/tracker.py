@@ -192,9 +192,8 @@ class _Run:
         rows = np.arange(len(holds))
         lengths = rows - np.maximum.accumulate(np.where(holds, -1 - self.rows, rows))
         self.rows = int(lengths[-1])
-        return (
-            int((lengths > self._limit_rows).argmax()) if lengths.max() > self._limit_rows else None
-        )
+        too_long = np.flatnonzero(lengths > self._limit_rows)
+        return int(too_long[0]) if len(too_long) else None
 
 
 def _channel_state(row: int, name: str, fault: str | None) -> Occurrence:

@@ -30,8 +30,8 @@ DRIFT_PER_TICK, TILT_PER_TICK = 1.0, 2.5
 """The filter's prior, in scatters. Each channel has this drift of its own, and shares as much."""
 LEAST_DRIFT_SPANS = 0.04
 """Less is not applied, so that a steady wearing's angles do not depend on when tracking began."""
-RISING_FOR_S = 30.0
-"""How long a baseline that was seen to rise is expected to go on rising."""
+CREEPS_FOR_S = 30.0
+"""How long a baseline that was seen to creep is expected to go on creeping."""
 JUMP_SPANS = 0.15
 """No limb moves a reading this much further in one row than in the rows on either side."""
 
@@ -60,7 +60,7 @@ class FitWatch:
         self._stiffness = np.linalg.inv(prior * self._scatter**2)
         self._recent: deque[tuple[Rows, float, float]] = deque(maxlen=round(MEMORY_S / TICK_S))
         """The latest ticks' rows, each with its trough and peak."""
-        self._evidence = self._rising_s = 0.0
+        self._evidence = self._creeping_s = 0.0
         self._unconfirmed = zeros
         """How far the curve has been moved since the last whole bend."""
         self._was_biased = self._follows_gap = False
@@ -106,39 +106,45 @@ class FitWatch:
                 self._recent.append((ticks[done], trough, peak))
                 self._has_jumped = touches <= 2 and (self._has_jumped or self._saw_jump())
                 if self._has_jumped:
-                    misfit = self._misfit_after_jump(located.of_tick(index))
+                    self._judge_jump(located.of_tick(index), peak - trough)
                 else:
                     self._follow_ends()
-                    if is_biased := bias > OFF_CURVE / 2:
+                    if (is_biased := bias > OFF_CURVE / 2) and self._is_drifting:
+                        self._creeping_s = CREEPS_FOR_S
+                    if is_biased or self._creeping_s:
                         self._follow_residuals(curve, located.of_tick(index))
-                    self._was_biased = is_biased
-                self._weigh(misfit)
+                    self._was_biased, self.error_share = is_biased, self._error_share()
+                    self._weigh(misfit, RESHAPED)
+                    self.is_doubtful = min(misfit, self._evidence) > OFF_CURVE
                 done += 1
                 yield
                 if self._curve is not curve:
                     break
             count = 4 * count if self._curve is curve else 2
 
-    def _weigh(self, misfit: float) -> None:
+    def _weigh(self, misfit: float, why: str) -> None:
         """A cumulative sum, so that neither one bad tick nor many fair ones end a wearing."""
         self._evidence = max(0.0, self._evidence + min(misfit - OFF_CURVE, OFF_CURVE))
-        self.is_doubtful = misfit > OFF_CURVE and (self._has_jumped or self._evidence > OFF_CURVE)
-        self.error_share = self._error_share()
         if self._evidence > ENOUGH_EVIDENCE:
-            self.moved = SHIFTED if self._has_jumped else RESHAPED
+            self.moved = why
 
     def _saw_jump(self) -> bool:
         jump = largest_jump(np.concatenate([rows for rows, _, _ in self._recent]))
         return jump > max(JUMP_SPANS * self._curve.typical_span, 1.5 * float(self._curve.jerk))
 
-    def _misfit_after_jump(self, located: Located) -> float:
+    def _judge_jump(self, located: Located, swing: float) -> None:
         """Readings that jumped did not leave through an end, unless in a quick, deep bend."""
         is_deeper = (located.nearest == POINTS - 1) & (not self._follows_gap)
-        return float(located.misfit(np.where(is_deeper, located.astray, located.distance)))
+        misfit = float(located.misfit(np.where(is_deeper, located.astray, located.distance)))
+        self.is_doubtful = misfit > OFF_CURVE
+        # A joint that rests past an end may have moved there during a gap. Its next bend will tell.
+        may_have_moved = self._follows_gap and located.misfit() < OFF_CURVE
+        if not (may_have_moved and swing < 2 * self._least_drift):
+            self._weigh(misfit, SHIFTED)
 
     def _follow_ends(self) -> None:
         """Drift along the curve, from the troughs and peaks of whole bends."""
-        self._rising_s = max(0.0, self._rising_s - TICK_S)
+        self._creeping_s = max(0.0, self._creeping_s - TICK_S)
         trough, usual, highest = self._calibrated.ends.tolist()
         _, troughs, peaks = zip(*self._recent, strict=True)
         if len(peaks) != self._recent.maxlen or max(peaks) - min(troughs) < (usual - trough) / 2:
@@ -153,9 +159,9 @@ class FitWatch:
             self.moved = SHIFTED
         self._follows_gap, self._unconfirmed = False, np.zeros_like(self._tilt)
         if self._is_drifting and self._least_drift / 2 < shared < sudden:
-            self._rising_s = RISING_FOR_S
-        # Under a rising baseline the trough is the better guide, since peaks vary more.
-        step = max(shared, at_trough) if self._rising_s else shared
+            self._creeping_s = CREEPS_FOR_S
+        # Under a creeping baseline the trough is the better guide, since peaks vary more.
+        step = max(shared, at_trough) if self._creeping_s else shared
         if self._least_drift / 2 < abs(step) < sudden:
             self._along += step / 2
             self._refit()
@@ -166,18 +172,20 @@ class FitWatch:
         tangent = curve.tangents[nearest, :, None] * present
         tangent /= np.sqrt(tangent.mT @ tangent) + 1e-30
         across = present * np.eye(len(self._tilt)) - tangent * tangent.mT
-        effects = np.concatenate([across, across * _RISE[nearest, None]], axis=2)
+        # While the baseline creeps, a residual is more likely to be drift than tilt.
+        tilting = 0.25 if self._creeping_s else 1.0
+        effects = np.concatenate([across, across * tilting * _RISE[nearest, None]], axis=2)
         # A gross misfit is followed slowly, so that it stays to count as evidence.
-        trust = min(1, OFF_CURVE / float(located.bias)) ** 4
+        trust = min(1, OFF_CURVE / (float(located.bias) + 1e-9)) ** 4
         weights = trust * located.is_beside * located.weight / curve.tolerance[nearest] ** 2
         weighted = (effects * weights[:, None, None]).reshape(-1, effects.shape[2]).T
         normal = self._stiffness + weighted @ effects.reshape(-1, effects.shape[2])
         shift, tilt = np.linalg.solve(normal, weighted @ located.residual.ravel()).reshape(2, -1)
+        tilt *= tilting
         self._tilt = self._tilt + tilt
         self._unconfirmed = self._unconfirmed + shift + tilt * (located.weight @ _RISE[nearest])
         if self._was_biased or self._is_drifting:  # One tick alone may be a wrinkle.
             self._across = self._across + shift
-            self._rising_s = RISING_FOR_S * self._is_drifting
         self._refit()
 
     def _refit(self) -> None:
@@ -185,13 +193,12 @@ class FitWatch:
         drift, size = self._across + along, np.hypot.reduce
         self._shift = float(drift @ curve.direction)
         along *= self._belief(np.sort(np.abs(drift[curve.usable]))[(curve.usable.sum() - 1) // 2])
-        self._curve = replace(
-            curve, points=curve.points + self._across + along + _RISE * self._tilt
-        )
+        moved_by = self._across + along + _RISE * self._tilt
+        self._curve = replace(curve, points=curve.points + moved_by)
         self.offset: Rows = along + self._across * self._belief(size(self._across))
         """To subtract from the readings."""
         self._is_drifting = bool(self.offset.any())
-        self._unsure = float(size(self.offset) / 8 + size(drift - self.offset) / 2)
+        self._unsure = float(size(self.offset) / 10 + size(drift - self.offset) / 4)
 
     def _error_share(self) -> float:
         """Drift that shows beside the curve may hide twice as much along it."""
@@ -212,9 +219,9 @@ def has_moved(earlier: Curve, later_points: Rows) -> bool:
 def without_drift(surveyed: Survey, rate_hz: float, typical_span: float) -> Survey:
     """Brings a long calibration back to the baseline that it began at, as a tracker will."""
     moving_s, size = np.cumsum(surveyed.moving) / rate_hz, tick_rows(rate_hz)
-    if moving_s[-1] < 2 * RISING_FOR_S:
+    if moving_s[-1] < 2 * CREEPS_FOR_S:
         return surveyed
-    first = replace(surveyed, moving=surveyed.moving & (moving_s < 3 * MEMORY_S))
+    first = replace(surveyed, moving=surveyed.moving & (moving_s < CREEPS_FOR_S))
     watch = FitWatch(Curve.trace(first, rate_hz, typical_span))
     ticks = surveyed.readings[: len(moving_s) // size * size].reshape(-1, size, len(watch.offset))
     offsets = [watch.offset for _ in chain([None], watch.follow(ticks))]

@@ -184,6 +184,10 @@ def change_wearings(bench: Bench) -> Iterator[Trial]:
     for earlier, later in permutations(sports, 2):
         is_same = earlier.recording.wearer == later.recording.wearer
         yield _spliced("put on again" if is_same else "another wearer", earlier, later.looped(60))
+    stiff = [Wearing(stiffened(each.recording, None, STIFF_DEG)) for each in sports]
+    for earlier, later in permutations(stiff, 2):
+        if earlier.recording.wearer != later.recording.wearer:
+            yield _spliced("another wearer, stiff", earlier, later.looped(60))
 
 
 def count_repetitions(bench: Bench) -> Iterator[Trial]:

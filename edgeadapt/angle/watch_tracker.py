@@ -1,1 +1,0 @@
-from edgeadapt.angle.tracker import AngleTracker as AngleTracker
