@@ -14,6 +14,8 @@ WOBBLE_SHARE, MAX_WOBBLE_DEG, WOBBLE_FADES_S = 0.3, 14.0, 20.0
 """Large bends wobble by as much as a whole small one, so each raises the least bend for a time."""
 END_SHARE = 0.15
 SETTLED_S = 1.0
+SHORTEST_S = 0.25
+"""Anything quicker is a glitch in the fabric."""
 FORGOTTEN_AFTER_GAP_S = 2.0
 
 
@@ -84,7 +86,7 @@ class RepetitionCounter:
         self._wobble_deg = max(self._wobble_deg, WOBBLE_SHARE * (self._peak_deg - self._dip_deg))
         self._begin(self._dip_deg, self._dip_s)
         self._follow_rise(angle)
-        return details
+        return details if details["duration_s"] > SHORTEST_S else None
 
     def _follow_rise(self, angle: float) -> None:
         rise = self._rise

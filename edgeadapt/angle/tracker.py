@@ -93,7 +93,7 @@ class AngleTracker:
         return self._fit_watch.snapshot()
 
     def _restart(self) -> None:
-        max_jump = MAX_JUMP_SPANS * np.maximum(self._curve.typical_span, self._curve.spans)
+        max_jump = MAX_JUMP_SPANS * np.maximum(self._channels.typical_span, self._curve.spans)
         self._cleaner = Cleaner(len(max_jump), self._gauge.rate_hz, max_jump)
         self._gauge.restart()
 
