@@ -5,7 +5,6 @@ All windows here were divided by the learner's size. A model's `head` names its 
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 
@@ -20,20 +19,16 @@ from edgeadapt.activity.heads import (
 )
 from edgeadapt.activity.modalities.modality import Placement
 from edgeadapt.activity.recogniser import Described, Heads, Known, Learner, Recogniser
-from edgeadapt.activity.windows import Labelled, Mask, Windows, quantile, spread, squared_distances
+from edgeadapt.activity.self_teaching import TrainingSet, fit_recogniser, self_taught
+from edgeadapt.activity.windows import Labelled, Windows, quantile, squared_distances
 from edgeadapt.tracking.samples import Rows
 
-_FEW_IN_A_CLASS, _FEW_IN_ALL = 20, 200
-_CROP_SHARE = 0.625
-_MOST_SELF_TAUGHT = 400
-_MOST_STORED = 500
-_LEAST_AGREEMENT = 0.5
+_FEWEST_UNLABELLED = 10
 _LEAST_SCORE_OF_CENTRES = 0.85
-_FAMILIAR_SHARE = 0.75
 # Both limits on `unknown` are at least wide enough for this share of held-out examples.
 _HELD_OUT_KNOWN_SHARE = 0.98
 # For the limits on distance and on strangeness in turn.
-_BEYOND_TYPICAL, _MOST_WIDENING = np.array([2.5, 12.0]), np.array([1.5, 8.0])
+_BEYOND_TYPICAL, _MOST_WIDENING = np.array([2.5, 12.0]), np.array([1.5, 16.0])
 _FEW_EXAMPLES_WIDENING = 1.2
 _UNCROWDED_CLASSES = 8
 
@@ -49,46 +44,46 @@ class Adapted:
     self_taught_windows: int = 0
 
 
-@dataclass(frozen=True, slots=True)
-class TrainingSet:
-    windows: Windows
-    described: Described
-    memberships: Rows
-
-    def __getitem__(self, rows: Any) -> "TrainingSet":
-        return TrainingSet(self.windows[rows], self.described[rows], self.memberships[rows])
-
-
-def _adapt(learner: Learner, examples: Labelled, unlabelled: Windows | None, _: int) -> Adapted:
+def _adapt(
+    learner: Learner, examples: Labelled, unlabelled: Windows | None, prompted: bool, _: int
+) -> Adapted:
     """The default: move the examples to this placement, and learn from the unlabelled windows."""
     log_priors, placement = learner.modality.log_priors(examples), None
-    if unlabelled is not None and (placement := learner.modality.place(examples, unlabelled)):
+    if unlabelled is not None and len(unlabelled) >= _FEWEST_UNLABELLED:
+        placement = learner.modality.place(examples, unlabelled, prompted)
+    if unlabelled is not None and placement:
         learner = replace(learner, size=learner.size * placement.gain)
         examples = replace(examples, windows=placement.examples)
         unlabelled = unlabelled / placement.gain
     taught = TrainingSet(examples.windows, learner.describe(examples.windows), examples.memberships)
     confusion, known = _cross_validate(learner, examples, taught.described)
 
-    guessed = taught[:0]
-    if unlabelled is not None and placement:
-        described = learner.describe(unlabelled)
-        known, is_known = _widened(
-            known, learner.fit(taught.described, taught.memberships), described
+    recogniser = fit_recogniser(learner, taught, taught[:0], known, log_priors)
+    if unlabelled is None or placement is None:
+        # A few windows cannot correct a placement, but they can show that none is needed.
+        is_verified = unlabelled is not None and learner.modality.confirms(
+            known.centres, learner.modality.signatures(unlabelled)
         )
-        if placement.guesses is not None and _are_compact(known):
-            guessed = TrainingSet(unlabelled, described, placement.guesses)[is_known]
-            guessed = guessed if agrees(learner, guessed, taught) else guessed[:0]
-    if len(guessed.windows):
-        log_priors = np.zeros_like(log_priors)  # The guesses show how common each class is.
-    recogniser = fit_recogniser(learner, taught, guessed, known, log_priors)
-    return Adapted(recogniser, confusion, placement, placement is None, len(guessed.windows))
+        return Adapted(recogniser, confusion, unverified=not is_verified)
+
+    described = learner.describe(unlabelled)
+    recogniser = replace(recogniser, known=_widened(known, recogniser.heads, described))
+    guessed, count = TrainingSet(unlabelled, described, recogniser.judge(described)), 0
+    clustered = placement.guesses if _are_compact(known) else None
+    # The guesses show how common each class is, so none needs favouring.
+    even = replace(recogniser, log_priors=np.zeros_like(log_priors))
+    if learned := self_taught(even, taught, guessed, clustered, prompted):
+        recogniser, count = learned
+    return Adapted(recogniser, confusion, placement, False, count)
 
 
 def _adapt_as_published(
-    learner: Learner, examples: Labelled, unlabelled: Windows | None, seed: int
+    learner: Learner, examples: Labelled, unlabelled: Windows | None, _: bool, seed: int
 ) -> Adapted:
     """ReplaySSL, then the linear head, with nothing corrected and nothing checked."""
-    learner = learner.replayed(examples.windows if unlabelled is None else unlabelled, seed)
+    if unlabelled is None or len(unlabelled) < _FEWEST_UNLABELLED:
+        unlabelled = examples.windows
+    learner = learner.replayed(unlabelled, seed)
     described, memberships = learner.describe(examples.windows), examples.memberships
     confusion, known = _cross_validate(learner, examples, described)
     heads, windows = learner.fit(described, memberships), examples.windows.astype(np.float16)
@@ -98,7 +93,7 @@ def _adapt_as_published(
 
 @dataclass(frozen=True, slots=True)
 class Method:
-    adapt: Callable[[Learner, Labelled, Windows | None, int], Adapted]
+    adapt: Callable[[Learner, Labelled, Windows | None, bool, int], Adapted]
     fit_embedding: Callable[[Rows, Rows], Head]
     takes_features: bool
     overlaps: int
@@ -112,42 +107,6 @@ METHODS = {
     "discriminant": Method(_adapt, fit_discriminant, True, 4, 0.1, replays_later=True),
     "linear": Method(_adapt_as_published, fit_linear, False, 1, -np.inf, replays_later=False),
 }
-
-
-def fit_recogniser(
-    learner: Learner, taught: TrainingSet, guessed: TrainingSet, known: Known, log_priors: Rows
-) -> Recogniser:
-    """Guessed windows that lie well within what is known also extend it."""
-    guessed = guessed[spread(range(len(guessed.windows)), _MOST_SELF_TAUGHT)]
-    sets = [taught, guessed, *_cropped(learner, taught)]
-    described = Described.joined([each.described for each in sets])
-    heads = learner.fit(described, np.concatenate([each.memberships for each in sets]))
-    signatures = guessed.described.signatures
-    familiar = known.distances(signatures).min(axis=1) < _FAMILIAR_SHARE * known.unknown_beyond
-    known = Known.of(
-        np.concatenate([known.signatures, signatures[familiar]]),
-        np.concatenate([known.labels, guessed.memberships[familiar].argmax(axis=1)]),
-        known.unknown_beyond,
-        known.strange_beyond,
-    )
-    stored = guessed[spread(range(len(signatures)), _MOST_STORED - len(taught.windows))]
-    windows = np.concatenate([taught.windows, stored.windows]).clip(-6e4, 6e4).astype(np.float16)
-    memberships = np.concatenate([taught.memberships, stored.memberships])
-    return Recogniser(learner, heads, log_priors, known, windows, memberships)
-
-
-def agrees(learner: Learner, guessed: TrainingSet, taught: TrainingSet) -> bool:
-    """Reverse validation: heads that learn from the guesses alone must recognise the examples."""
-    guessed = guessed[spread(range(len(guessed.windows)), _MOST_SELF_TAUGHT)]
-    present = guessed.memberships.sum(axis=0) >= 1
-    if present.sum() < 2:
-        return False
-    asked = taught[present[taught.memberships.argmax(axis=1)]]
-    heads = learner.fit(guessed.described, guessed.memberships[:, present])
-    answers = heads.vote(asked.described)[0].argmax(axis=1)
-    return bool(
-        np.mean(answers == asked.memberships[:, present].argmax(axis=1)) >= _LEAST_AGREEMENT
-    )
 
 
 def _cross_validate(
@@ -180,8 +139,8 @@ def _cross_validate(
     return confusion, Known.of(signatures, labels, *limits)
 
 
-def _widened(known: Known, heads: Heads, unlabelled: Described) -> tuple[Known, Mask]:
-    """Limits that suit this wearing, and which of its windows are within them.
+def _widened(known: Known, heads: Heads, unlabelled: Described) -> Known:
+    """Limits that suit this wearing.
 
     Every class differs a little from its examples in another wearing. The typical class says by
     how much, so that one untaught movement among the windows does not.
@@ -196,7 +155,7 @@ def _widened(known: Known, heads: Heads, unlabelled: Described) -> tuple[Known, 
     typical = np.array([quantile(each, 0.49) for each in np.transpose(by_class)])
     limits = np.array([known.unknown_beyond, known.strange_beyond])
     limits = np.clip(typical * _BEYOND_TYPICAL, limits, limits * _MOST_WIDENING)
-    return Known(known.signatures, known.labels, *limits), (both < limits).all(axis=1)
+    return Known(known.signatures, known.labels, *limits)
 
 
 def _are_compact(known: Known) -> bool:
@@ -204,14 +163,3 @@ def _are_compact(known: Known) -> bool:
     nearest = squared_distances(known.signatures, known.centres).argmin(axis=1)
     score = macro_f1(confusion_counts(known.labels, nearest, len(known.centres)))
     return score >= _LEAST_SCORE_OF_CENTRES
-
-
-def _cropped(learner: Learner, taught: TrainingSet) -> list[TrainingSet]:
-    """Where examples are few, the start and the end of each, repeated to fill a window."""
-    count, length, _ = taught.windows.shape
-    if count > min(_FEW_IN_A_CLASS * taught.memberships.shape[1], _FEW_IN_ALL):
-        return []
-    crop_rows = round(_CROP_SHARE * length)
-    start = np.arange(length) % crop_rows
-    crops = (taught.windows[:, rows] for rows in (start, start + length - crop_rows))
-    return [TrainingSet(each, learner.describe(each), taught.memberships) for each in crops]

@@ -104,7 +104,7 @@ class ActivityEstimator:
         if unlabelled is not None:
             unlabelled = without(unlabelled, dead_now) / size
         learner = replace(self._learner, size=size)
-        adapted = self._method.adapt(learner, labelled, unlabelled, self.seed)
+        adapted = self._method.adapt(learner, labelled, unlabelled, request.prompted, self.seed)
         summary = summarise(adapted, classes, taught=bool(request.teach))
         if request.teach:
             refuse_guesswork(summary, self._method.least_above_chance)
@@ -179,7 +179,7 @@ class ActivityEstimator:
             compress(labelled.names, is_present),
         )
         present = Labelled(labelled.windows / size, labels, labelled.starts, list(names))
-        placement = None if unlabelled is None else self.modality.place(present, unlabelled / size)
+        placement = self.modality.place(present, unlabelled / size, True)
         if placement is None:
             return labelled
         return replace(labelled, windows=placement.examples * (size * placement.gain))

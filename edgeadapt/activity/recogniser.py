@@ -163,9 +163,11 @@ class Recogniser:
     def judge(self, described: Described) -> Rows:
         """Chances: (windows, classes + 1). The last is for movement unlike anything taught."""
         scores, oddness = self.heads.vote(described)
-        chances = np.empty((len(scores), len(self.log_priors) + 1))
-        familiarity = self.known.familiarity(described.signatures, oddness)
-        taught = np.multiply(softmax(scores + self.log_priors), familiarity, out=chances[:, :-1])
+        count = len(self.log_priors)  # After a replay, the heads may have a class for the untaught.
+        scores[:, :count] += self.log_priors
+        chances = np.empty((len(scores), count + 1))
+        familiarity = self.known.familiarity(described.signatures, oddness[:, :count])
+        taught = np.multiply(softmax(scores)[:, :count], familiarity, out=chances[:, :-1])
         chances[:, -1] = 1 - np.add.reduce(taught, axis=1)
         return chances
 

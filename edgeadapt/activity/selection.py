@@ -23,7 +23,7 @@ _WINDOWS_IN_AN_EXCERPT = 6
 _FEWEST_EXCERPTS = 40
 _EXAMPLE_WINDOWS = 480
 _FEWEST_IN_A_CLASS, _MOST_IN_A_CLASS = 10, 80
-_FEWEST_UNLABELLED, _MOST_UNLABELLED = 10, 800
+_MOST_UNLABELLED = 800
 MOST_REPLAYED = 600
 _WINDOWS_IN_A_RUN = 15
 _PIECES_CHECKED = 400
@@ -113,8 +113,7 @@ def labelled_windows(
     return Labelled(windows, np.repeat(numbers, [len(each) for each, _ in cuts]), starts, keys)
 
 
-def unlabelled_windows(cutter: WindowCutter, stretch: Stretch) -> Windows | None:
-    """None if there are too few to learn anything from."""
+def unlabelled_windows(cutter: WindowCutter, stretch: Stretch) -> Windows:
     windows, _ = cutter.cut([stretch], _MOST_UNLABELLED, overlaps=2)
     if not len(windows):
         raise CalibrationRefused(
@@ -122,7 +121,7 @@ def unlabelled_windows(cutter: WindowCutter, stretch: Stretch) -> Windows | None
             "present. Record for longer, and check the sensor's link."
         )
     refuse_flat(windows, windows.std(axis=(0, 1)).max(), "readings")
-    return windows if len(windows) >= _FEWEST_UNLABELLED else None
+    return windows
 
 
 def windows_to_replay(cutter: WindowCutter, rows: Rows, signal: Signal) -> Windows:

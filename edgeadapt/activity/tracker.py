@@ -40,7 +40,7 @@ class ActivityTracker:
         signal: Signal,
         is_placed: bool,
     ) -> None:
-        """Unless `is_placed`, there is no answer until the readings confirm the placement."""
+        """Unless `is_placed`, still postures get no answer until the readings confirm it."""
         self._calibrated, self._classes, self._columns = recogniser, classes, np.array(columns)
         self._signal, self._modality = signal, recogniser.learner.modality
         self._recogniser, self._dead = recogniser, recogniser.learner.dead
@@ -150,7 +150,11 @@ class ActivityTracker:
         if judged and self._has_moved(judged[1]):
             self._ending = _MOVED
             found.append(Occurrence("moved", row, {"reason": _MOVED}))
-        if judged is None or self._ending or not (self._is_placed or self._is_strange(*judged)):
+        if (
+            judged is None
+            or self._ending
+            or (not self._is_placed and self._modality.is_posture(judged[1]))
+        ):
             self._chances, self._answer = None, _NO_ANSWER
             return
         chances = judged[0]
@@ -168,10 +172,6 @@ class ActivityTracker:
             found.append(
                 Occurrence("activity", row, {"activity": name, "confidence": self._answer[1]})
             )
-
-    def _is_strange(self, chances: Rows, signature: Rows) -> bool:
-        """Movement that is unknown may be called so before the placement is confirmed."""
-        return bool(chances[-1] > 0.5) and not self._modality.is_posture(signature)
 
     def _has_moved(self, signature: Rows) -> bool:
         """Every few seconds, compares the recent windows with the classes. It may confirm the

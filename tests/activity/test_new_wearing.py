@@ -90,6 +90,12 @@ def test_postures_that_could_be_each_other_get_no_name_and_movement_settles_it(s
     assert tracker.estimate(tilt.apply(moving("walk", 40))).occurrences[-1].kind == "moved"
 
 
+def test_a_few_seconds_of_a_taught_movement_confirm_the_placement():
+    imu = bound("imu", IMU)
+    calibration = imu.calibrate(moving("walk", 6), Request(), IMU_EXAMPLES)
+    assert usual_answer(imu, calibration, moving("sit", 6)) == "sit"
+
+
 def test_movement_confirms_a_placement_that_one_posture_could_not_and_a_restart_keeps_that():
     imu = bound("imu", IMU)
     calibration = imu.calibrate(moving("sit", 40), Request(), IMU_EXAMPLES)
@@ -136,17 +142,24 @@ def test_electrodes_that_form_no_ring_are_never_turned():
 @pytest.mark.parametrize("shown", [["rest"], ["fist"], ["rest", "pinch"]])
 def test_part_of_the_gestures_does_not_spoil_the_others(shown):
     emg = bound("emg", ARMBAND)
-    calibration = emg.calibrate(in_turn(gesturing, shown, 15), Request(), EMG_EXAMPLES)
+    calibration = emg.calibrate(in_turn(gesturing, shown, 15), Request(prompted=True), EMG_EXAMPLES)
     assert calibration.summary["unverified"]
     for name in GESTURES:
         assert usual_answer(emg, calibration, gesturing(name, 1, seed=2)) == name
+
+
+def test_unprompted_movement_does_not_teach_an_untaught_gesture_as_its_neighbour():
+    emg, examples = bound("emg", ARMBAND), EMG_EXAMPLES[:-1]
+    calibration = emg.calibrate(in_turn(gesturing, GESTURES, 6), Request(), examples)
+    assert usual_answer(emg, calibration, gesturing("pinch", 1, seed=2)) == "unknown"
 
 
 def test_guesses_that_contradict_the_examples_are_dropped(monkeypatch):
     cluster = muscle.cluster
     monkeypatch.setattr(muscle, "cluster", lambda *given: np.roll(cluster(*given), 1, axis=1))
     emg = bound("emg", ARMBAND)
-    calibration = emg.calibrate(in_turn(gesturing, GESTURES, 6), Request(), EMG_EXAMPLES)
+    rows = in_turn(gesturing, GESTURES, 6)
+    calibration = emg.calibrate(rows, Request(prompted=True), EMG_EXAMPLES)
     assert calibration.summary["self_taught_windows"] == 0
     assert usual_answer(emg, calibration, gesturing("flex", 1, seed=2)) == "flex"
 

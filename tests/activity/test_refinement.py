@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from edgeadapt.activity import refinement
+from edgeadapt.activity import self_teaching
 from edgeadapt.compute.cancellation import cancelled_by
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.evaluation.activity.report import summarise
@@ -57,9 +57,9 @@ def test_it_changes_the_encoder_repeatably_and_leaves_untaught_gestures_unknown(
 
 
 def test_a_replay_whose_labels_go_wrong_is_dropped(emg, monkeypatch):
-    spread_labels = refinement._spread_labels
+    spread_labels = self_teaching._spread_labels
     monkeypatch.setattr(
-        refinement, "_spread_labels", lambda *given: spread_labels(*given)[:, [0, 2, 1, 3]]
+        self_teaching, "_spread_labels", lambda *given: spread_labels(*given)[:, [0, 2, 1, 3]]
     )
     with pytest.raises(CalibrationRefused, match="dropped"):
         emg.refiner.refine(teach(emg, EXAMPLES), ROWS, EXAMPLES)

@@ -22,6 +22,7 @@ from tests.support.wire_formats import (
 
 LEAD_IN_S = 4
 FAST_HZ = 2500
+POLLED_HZ = 800
 
 
 class Wearer:
@@ -58,19 +59,27 @@ class Wearer:
         ]
         return self.calibrate(np.concatenate(shown), "--teach", ",".join(lessons), "--wearer", "w1")
 
-    def share_right(self, stretches, settle_s):
+    def share_right(self, stretches, settle_s, tries=4):
         """For each label, the share of GET /v1/activity's answers that were right."""
-        settle, answers = round(settle_s * self.rate_hz), {label: [] for label in stretches}
+        settle = round(settle_s * self.rate_hz)
         for label, rows in stretches.items():
-            # Waiting after each piece keeps a busy machine from missing a whole stretch.
-            for start in np.linspace(0, len(rows) - settle, 5).astype(int):
-                self.play(rows[start : start + settle], FAST_HZ, label)
-                wait_for(lambda: self._reading()["seq"] >= len(self.truths) - 10, every_s=0.02)
-                answers[label].append(self._reading()["activity"] == label)
-        return {label: np.mean(right) for label, right in answers.items()}
+            self.play(rows[:settle], POLLED_HZ)
+            self.play(rows[settle:], POLLED_HZ / 2, label)
+        answers = {label: [] for label in stretches}
+        start = len(self.truths) - sum(map(len, stretches.values()))
 
-    def _reading(self):
-        return self.daemon.client.activity()
+        def has_ended():
+            reading = self.daemon.client.activity()
+            if reading["seq"] >= start and (truth := self.truths[reading["seq"]]):
+                answers[truth].append(reading["activity"] == truth)
+            return reading["seq"] >= len(self.truths) - 10
+
+        wait_for(has_ended, every_s=0.02)
+        # A busy machine can miss a stretch altogether, so that one is played again.
+        missed = {label: stretches[label] for label, right in answers.items() if len(right) < 5}
+        shares = {label: np.mean(right) for label, right in answers.items() if label not in missed}
+        assert tries > 1 or not missed, answers
+        return shares | (self.share_right(missed, settle_s, tries - 1) if missed else {})
 
     def _first_seq(self):
         attempt = self.daemon.client.status()["sensors"][0]["calibrating"]

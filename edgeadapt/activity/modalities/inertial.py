@@ -11,6 +11,7 @@ from edgeadapt.activity.modalities.tilt import (
     angle_rad,
     find_pose,
     has_turned,
+    moves_as_taught,
     rotated,
     rotation_matrices,
 )
@@ -193,7 +194,7 @@ class Inertial(Modality):
             [_POSTURE_WEIGHT * posture, lopsidedness, spread, vigour, _SPECTRUM_WEIGHT * spectrum]
         )
 
-    def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
+    def place(self, examples: Labelled, unlabelled: Windows, prompted: bool) -> Placement | None:
         centres = examples.class_means(self.signatures(examples.windows))
         pose = find_pose(centres, self.signatures(unlabelled), _MOVING_ABOVE, self.unknown_beyond)
         if pose is None:
@@ -215,6 +216,8 @@ class Inertial(Modality):
         return bool(signature[VIGOUR] <= _MOVING_ABOVE)
 
     def confirms(self, centres: Rows, recent: Rows) -> bool | None:
+        if moves_as_taught(centres, recent, _MOVING_ABOVE):
+            return True
         pose = find_pose(centres, recent, _MOVING_ABOVE, self.unknown_beyond)
         if pose is None:
             return None

@@ -63,7 +63,7 @@ class Modality(ABC):
     """Movement and faults are looked for in pieces of this length."""
     teaching_rounds = 1
     needs_placement = False
-    """Without a known placement one class passes for another, so no answer is given."""
+    """Without a known placement one still posture passes for another, so none is named."""
     faults: Sequence[str] = ()
     """What `inspect` can find."""
     pieces_to_recover = 1
@@ -190,8 +190,11 @@ class Modality(ABC):
         return np.zeros(examples.class_count)
 
     @abstractmethod
-    def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
-        """None if the unlabelled windows show too few of the classes to tell."""
+    def place(self, examples: Labelled, unlabelled: Windows, prompted: bool) -> Placement | None:
+        """None if the unlabelled windows show too few of the classes to tell.
+
+        If `prompted`, the wearer was asked for every class, and nothing else.
+        """
 
     def has_shifted(self, centres: Rows, recent: Rows) -> bool:
         """Whether recent signatures, oldest first, clearly show the classes placed otherwise."""

@@ -23,7 +23,14 @@ from edgeadapt.activity.modalities.matching import (
 )
 from edgeadapt.activity.modalities.modality import Modality, Placement, unconvertible
 from edgeadapt.activity.settings import ActivitySettings
-from edgeadapt.activity.windows import Labelled, Mask, Windows, quantile, squared_distances
+from edgeadapt.activity.windows import (
+    Labelled,
+    Mask,
+    Windows,
+    nearest_distances,
+    quantile,
+    squared_distances,
+)
 from edgeadapt.compute.backend import Floats
 from edgeadapt.formats.units import find_unit
 from edgeadapt.tracking.samples import Rows, Signal
@@ -55,6 +62,9 @@ _FEWEST_IN_A_RING = 6
 _WATCHED_WINDOWS, _WINDOWS_IN_A_GESTURE = 40, 6
 _TURN_MUST_LEAVE = 0.7
 _MATCH_SOFTNESS, _CLUSTER_SOFTNESS = 0.08, 0.15
+# A correction must bring the gestures this many times closer, or the examples stand as they are.
+_AS_TAUGHT_WITHIN = 1.2
+_LEAST_REST_SHARE = 0.5
 _LEAST_COMPLETENESS = 0.35
 
 
@@ -118,7 +128,7 @@ class Muscle(Modality):
         """Rest is shown with a slack arm, but in use a little of the last gesture lingers."""
         return _REST_LOG_PRIOR * _is_rest(examples)
 
-    def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
+    def place(self, examples: Labelled, unlabelled: Windows, prompted: bool) -> Placement | None:
         """Rest is known by its quietness. The other windows are shared out among the gestures."""
         # Much of the unlabelled time is rest, so its strong windows lie further up its ranks.
         gain = _strong_level(unlabelled, 0.85) / _strong_level(examples.windows, 0.7)
@@ -130,6 +140,10 @@ class Muscle(Modality):
         gestures = pooled(profiles, is_gesture)[is_gesture]
         pose, level_offsets, found = self._best_match(examples, is_rest, gestures)
         signatures = self._signatures(gestures)
+        left = quantile(nearest_distances(signatures, found), 0.5)
+        if not prompted and self._fits_as_taught(examples, unlabelled, is_gesture, left):
+            changes = {"turn_electrodes": 0.0, "mirrored": False, "gain": 1.0}
+            return Placement(examples.windows, np.eye(channels), 1.0, changes)
         if len(found) > 1 and completeness(found, signatures) < _LEAST_COMPLETENESS:
             return None
         memberships = np.outer(~is_gesture, is_rest).astype(float)
@@ -141,6 +155,20 @@ class Muscle(Modality):
         gain *= float(np.exp(common_offset))
         changes = {"turn_electrodes": pose.turn, "mirrored": pose.mirrored, "gain": round(gain, 3)}
         return Placement(moved, pose.matrix(channels), gain, changes, memberships, pose.in_words)
+
+    def _fits_as_taught(
+        self, examples: Labelled, unlabelled: Windows, is_gesture: Mask, left: float
+    ) -> bool:
+        """`left` is the gestures' distance after the best correction. Unprompted movement may lack
+        some gestures and hold others, so it is shared out only if the examples do not fit it."""
+        centres = examples.class_means(self.signatures(examples.windows))
+        shown = self._signatures(pooled(self._profiles(unlabelled), is_gesture))
+        squares, is_rest = squared_distances(shown, centres), _is_rest(examples)
+        levels = shown[:, : self.settings.channel_count].mean(axis=1)
+        as_rest = is_rest[squares[~is_gesture & (levels <= quantile(levels, 0.2))].argmin(axis=1)]
+        distance = quantile(squares[is_gesture][:, ~is_rest].min(axis=1), 0.5) ** 0.5
+        is_rest_alike = bool(as_rest.sum() >= _LEAST_REST_SHARE * len(as_rest))
+        return is_rest_alike and distance < _AS_TAUGHT_WITHIN * left
 
     def _are_gestures(self, profiles: Rows, examples: Labelled, is_rest: Mask) -> Mask:
         if not is_rest.any():

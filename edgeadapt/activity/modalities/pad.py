@@ -77,7 +77,7 @@ class Pad(Modality):
         shapes = _SHAPE_WEIGHT * np.hstack(moments(shape))
         return np.hstack([np.log(size + _STILL), pace, shapes, _SPECTRUM_WEIGHT * spectrum])
 
-    def place(self, examples: Labelled, unlabelled: Windows) -> Placement | None:
+    def place(self, examples: Labelled, unlabelled: Windows, prompted: bool) -> Placement | None:
         taught = examples.class_means(self.signatures(examples.windows))
         gain = self.size(unlabelled) + 1e-30
         signatures = smoothed(self.signatures(unlabelled / gain))

@@ -95,6 +95,13 @@ def find_pose(centres: Rows, signatures: Rows, moving_above: float, limit: float
     return pose if nearest.mean() < limit or quantile(nearest, 0.25) < _NEAR else None
 
 
+def moves_as_taught(centres: Rows, recent: Rows, moving_above: float) -> bool:
+    taught, shown = (each[each[:, VIGOUR] > moving_above] for each in (centres, recent))
+    return (
+        bool(len(taught) and len(shown)) and quantile(nearest_distances(shown, taught), 0.5) < _FAR
+    )
+
+
 def has_turned(centres: Rows, recent: Rows, moving_above: float) -> bool:
     """Whether the latest movement is of the taught activities, but with gravity elsewhere."""
     taught, shown = (each[each[:, VIGOUR] > moving_above] for each in (centres, recent))

@@ -70,7 +70,7 @@ def run_trial(
     def scored(calibration: Calibration) -> Outcome:
         recogniser = estimator.recogniser(calibration)
         described = recogniser.describe(windows)
-        votes = recogniser.heads.vote(described)[0] + recogniser.log_priors
+        votes = recogniser.heads.vote(described)[0][:, : len(classes)] + recogniser.log_priors
         # The last column, `unknown`, is also the last of the counts.
         confusion, forced = (
             confusion_counts(truths, each.argmax(axis=1), len(classes))
@@ -94,7 +94,7 @@ def run_trial(
 
 def _calibrate(estimator: ActivityEstimator, trial: Trial) -> Calibration:
     if trial.unlabelled is not None:
-        return estimator.calibrate(trial.unlabelled, Request(), trial.shown)
+        return estimator.calibrate(trial.unlabelled, Request(prompted=trial.prompted), trial.shown)
     rows = np.concatenate([example.rows for example in trial.shown])
     return estimator.calibrate(rows, Request(teach=trial.classes), trial.shown)
 

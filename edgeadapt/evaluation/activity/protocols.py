@@ -112,7 +112,12 @@ def _other_wrist(recordings: Sequence[Recording], cutting: Cutting, *_: object) 
     shown, _rest = _starts_and_rests(right, cutting, _EXERCISE_SHOWN_S)
     starts, scored = _starts_and_rests(left, cutting, _EXERCISE_UNLABELLED_S)
     yield Trial(
-        left.name, shown, scored, np.concatenate([each.rows for each in starts]), apart=True
+        left.name,
+        shown,
+        scored,
+        np.concatenate([each.rows for each in starts]),
+        prompted=True,
+        apart=True,
     )
 
 
@@ -144,7 +149,7 @@ def _next_wearing(
     start = max(0, round(_FIRST_GESTURE_S * rate_hz) - count // 3)
     collected = np.concatenate([rows[: len(rows) // 2][start : start + count] for rows in segments])
     trial = cutting.across_wearings(first, second, shots, later_halves)
-    yield replace(trial, unlabelled=second.rows[collected].astype(np.float64))
+    yield replace(trial, unlabelled=second.rows[collected].astype(np.float64), prompted=True)
 
 
 def _next_wearing_turned(

@@ -25,6 +25,8 @@ class Trial:
     """Of the scored wearing, if the examples are from another."""
     gathered: Rows | None = None
     """Unlabelled, for the replay. By default it gets the scored rows, as it would live."""
+    prompted: bool = False
+    """The unlabelled rows stand for `calibrate`'s prompt: every class, and nothing else."""
     apart: bool = False
     """Each scored stretch is streamed after a pause, and scored once its first window is in."""
 
