@@ -107,6 +107,8 @@ class AngleEstimator:
             outcome = calibrator.measured(of_this_wearing)
         elif taught:
             outcome = calibrator.remembered(taught)
+            if not outcome.scale.correction and channels is not self.preferred:
+                return self._as_if_untaught(rows, request, facts, remarks)
         elif self.needs_examples:
             needed = (
                 f"The model {self.model.name} has no examples of this wearer's {self.joint.name}. "
@@ -149,6 +151,16 @@ class AngleEstimator:
             if with_spares.usable.sum() > surveyed.usable.sum():
                 chosen, scale, surveyed = spare, spare_scale, with_spares
         return chosen, scale, surveyed
+
+    def _as_if_untaught(
+        self, rows: Rows, request: Request, facts: Json, remarks: Sequence[str]
+    ) -> Calibration:
+        """For a method that the examples vouch for. It does best on its preferred channels."""
+        plain = self.calibrate(
+            rows, Request(sensor_facts=facts.get("sensor_facts", request.sensor_facts)), ()
+        )
+        summary = plain.summary | facts | {"scale_source": "remembered"}
+        return replace(plain, summary=summary, verdict=_verdict(summary, remarks))
 
     def _check_bends(self, channels: ChannelSet, surveyed: Survey) -> None:
         if reason := objection(surveyed, channels.names, self._typical_span, self.joint):

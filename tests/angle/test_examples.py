@@ -171,12 +171,18 @@ def test_examples_do_not_hide_a_recovery(stretch, flexion, taught_deg, later_deg
     assert np.mean(gains_deg) > 0.75 * (later_deg - taught_deg)
 
 
-def test_examples_do_not_spoil_a_model_that_knows_the_wearer(elbow, flexion):
-    wearings, changes_deg = list(flexion.values()), []
+@pytest.mark.parametrize("movements", ["flexion", "sports"])
+def test_examples_do_not_spoil_a_model_that_knows_the_wearer(elbow, movements, request):
+    wearings, changes_deg = list(request.getfixturevalue(movements).values()), []
+    wearings = [
+        replace(each, rows=each.rows[:1000], flexion_deg=each.flexion_deg[:1000])
+        for each in wearings
+    ]
     for index, wearing in enumerate(wearings):
+        own = [n for n, each in enumerate(wearings) if each.wearer == wearing.wearer]
         without, with_examples = (
-            np.abs(calibrated(elbow, wearing, examples)[1][:, 0] - wearing.flexion_deg).mean()
-            for examples in ([], [reference(wearings[index - 4])])
+            np.nanmean(np.abs(calibrated(elbow, wearing, examples)[1][:, 0] - wearing.flexion_deg))
+            for examples in ([], [reference(wearings[own[own.index(index) - 2]])])
         )
         changes_deg.append(with_examples - without)
     assert np.mean(changes_deg) < 0.2

@@ -23,7 +23,8 @@ _CURVE_POINTS = 24
 _CURVE_ERROR_SHARE = 0.07
 """Of the range: how far one wearing's curve lies from another's."""
 _REMEMBERED_ERROR_DEG = 10.0
-"""What the curves alone achieve."""
+_PLAIN_SCATTER_DEG = 7.0
+"""What the curves alone achieve from plain bends, and how far such bends lie from their curve."""
 _MATCHED_PERCENTILES = (10, 98)
 """Above the very lowest, which wrinkles in a straight sleeve decide."""
 
@@ -37,6 +38,8 @@ class Trial:
     unaided_deg: float = np.inf
     aided_share: float = np.inf
     """Of the range, when it is told the range."""
+    scatter_deg: float = 0.0
+    """Not the method's, but that of the examples about their own curve."""
 
     @classmethod
     def of(cls, method: Method, taught: Sequence[Taught]) -> Self:
@@ -44,7 +47,8 @@ class Trial:
 
     @property
     def unaided_say(self) -> float:
-        return 1 / (1 + (self.unaided_deg / _REMEMBERED_ERROR_DEG) ** 4)
+        by_curves_deg = _REMEMBERED_ERROR_DEG * max(1, self.scatter_deg / _PLAIN_SCATTER_DEG) ** 2
+        return float(1 / (1 + (self.unaided_deg / by_curves_deg) ** 4))
 
     @property
     def aided_say(self) -> float:
@@ -65,6 +69,7 @@ def _try(method: Method, taught: Taught) -> Trial:
         high_end_deg,
         np.abs(estimates_deg(method, unaided, windows) - true_deg).mean(),
         np.abs(aided_deg - true_deg).mean() / np.ptp(taught.range_deg),
+        taught.scatter * np.ptp(taught.range_deg),
     )
 
 
