@@ -4,6 +4,7 @@ import pytest
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.table import read_table
 from edgeadapt.offline import load_model
+from edgeadapt.sensors.simulated.imu import SimulatedImu
 from tests.support.daemon import run_cli
 from tests.support.pad_table import CHANNELS, RATE_HZ, bending, resting, write_pad_table
 
@@ -137,3 +138,25 @@ def test_with_examples_a_wearing_that_ends_is_followed_by_another(tmp_path):
     flexion_deg = predicted(path, "--examples", examples)[:, 0]
     assert np.nanmean(np.abs(flexion_deg[:31_000] - first_deg)) < 5
     assert np.corrcoef(flexion_deg[-1500:], second_deg[-1500:])[0, 1] > 0.9
+
+
+def test_a_short_file_at_its_own_rate_and_units_names_its_activity(tmp_path):
+    imu, lines = SimulatedImu(50, seed=0), ["# rate_hz: 50", "# units: g", "X,Y,Z,label"]
+    for label in ("walk", "sit", "run"):
+        imu.perform(label)
+        lines += [f"{x},{y},{z},{label}" for x, y, z in imu.take(1200)[0]]
+    (tmp_path / "taught.csv").write_text("\n".join(lines))
+    imu.perform("walk")
+    walk_g = imu.take(700)[0][100:]
+    walk = np.column_stack(
+        [np.interp(np.arange(1200) / 2, np.arange(600), each) for each in walk_g.T]
+    )
+    header = "Logger 2, at 100 Hz\nn,X,Y,Z\n,m/(s^2),m/(s^2),m/(s^2)"
+    numbered = np.column_stack([np.arange(1200), 9.81 * walk])
+    np.savetxt(tmp_path / "a.csv", numbered, "%g", ",", header=header, comments="")
+    flags = ["--model", "imu", "--channels", "2,3,4", "--examples", tmp_path / "taught.csv"]
+    said = run_cli("predict", tmp_path / "a.csv", *flags, "--out", tmp_path / "out").stderr
+    assert "as 100 Hz, from the lines above its header, and in m/s^2" in said
+    assert set(
+        read_table(tmp_path / "out", ["confidence"], ["activity"]).texts["activity"][600:]
+    ) == {"walk"}
