@@ -1,13 +1,11 @@
 """Reading the rows of a table, as loggers and spreadsheets save them."""
 
 import csv
-import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain, islice, repeat
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,17 +20,8 @@ from edgeadapt.formats.cells import (
     parse_number,
 )
 from edgeadapt.formats.table_layout import Layout, find_columns, open_table, split_rows
-from edgeadapt.formats.text import open_text
 
-__all__ = [
-    "Block",
-    "RowReader",
-    "Table",
-    "find_columns",
-    "iter_table",
-    "read_table",
-    "stated_signal",
-]
+__all__ = ["Block", "RowReader", "Table", "find_columns", "iter_table", "read_table"]
 
 BLOCK_ROWS = 4096
 _SUMMARY_TITLES = ("total", "sum", "mean", "average")
@@ -208,10 +197,3 @@ class RowReader:
                 + ("Complete or remove it." if too_short else "Look for a stray or decimal comma.")
             )
         return cells + [""] * (width - len(cells))
-
-
-def stated_signal(path: Path) -> dict[str, Any]:
-    """Replaced by `recording.describe_table`."""
-    with open_text(path) as file:
-        found = re.findall(r"#\s*(rate_hz|units)\s*:\s*([^\s,;]+)", file.read(10_000))
-    return {key: float(value) if key == "rate_hz" else value for key, value in found}
