@@ -8,7 +8,6 @@ with or without MetaSSL. Prints a Markdown table; CACHE keeps the models between
 import argparse
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import product
 from pathlib import Path
 
 import yaml
@@ -48,14 +47,6 @@ def shrunk(name: str, *, meta: bool, queue: bool = False, contrast: str = "windo
     return recipe | {"stages": [first, second]}
 
 
-def default(*, meta: bool = True, labels: bool = True) -> dict:
-    recipe = read_recipe("imu").model_dump(mode="json")
-    for stage in recipe["stages"]:
-        stage["meta"] &= meta
-        stage["contrast"] = stage["contrast"] if labels else "windows"
-    return recipe
-
-
 def arms() -> Iterator[tuple[str, dict]]:
     yield "SimCLR", shrunk("paper", meta=False)
     yield "SimCLR + queue", shrunk("paper", meta=False, queue=True)
@@ -65,14 +56,11 @@ def arms() -> Iterator[tuple[str, dict]]:
     for title, name in (("Multi-task", "paper-multitask"), ("CPC", "paper-cpc")):
         yield title, shrunk(name, meta=False)
         yield f"{title} + MetaSSL", shrunk(name, meta=True)
-    yield "`imu`", default()
-    yield "`imu` without MetaSSL", default(meta=False)
-    yield "`imu` without source labels", default(labels=False)
 
 
-def score(model: ModelFile, recordings: list, head: str, replay: bool, seeds: int) -> float:
-    """Macro F1 from the embedding alone, with ten examples a class."""
-    settings = model.header.settings | {"head": head, "features": False}
+def score(model: ModelFile, recordings: list, replay: bool, seeds: int) -> float:
+    """Macro F1 of the published linear head, with ten examples a class."""
+    settings = dict(model.header.settings)
     if not replay:
         settings["replay"] = settings["replay"] | {"steps": 0}
     model = replace(model, header=model.header.model_copy(update={"settings": settings}))
@@ -88,10 +76,9 @@ def main() -> None:
     arguments = parser.parse_args()
     arguments.cache.mkdir(exist_ok=True)
     recordings, recipe_path = load_public_set(arguments.data, "dsa"), arguments.cache / "arm.yaml"
-    columns = list(product(("linear", "discriminant"), (False, True)))
     print(f"Each cell is {' / '.join(TARGETS)}.\n")
-    print("| Pre-training | Linear head | With ReplaySSL | Default head | With ReplaySSL |")
-    print("|---|---|---|---|---|")
+    print("| Pre-training | No replay | With ReplaySSL |")
+    print("|---|---|---|")
     for title, recipe in arms():
         recipe_path.write_text(yaml.safe_dump(recipe))
         scores = []
@@ -99,7 +86,7 @@ def main() -> None:
             sources = POSITION.trained_on(arguments.data, recordings, [target])
             model = cached_model(sources, fold_recipe(POSITION, str(recipe_path)), arguments.cache)
             scored = POSITION.of_target(recordings, target)
-            scores.append([score(model, scored, *column, arguments.seeds) for column in columns])
+            scores.append([score(model, scored, on, arguments.seeds) for on in (False, True)])
         cells = [" / ".join(f"{each:.3f}" for each in pair) for pair in zip(*scores, strict=True)]
         print(f"| {title} | {' | '.join(cells)} |", flush=True)
 

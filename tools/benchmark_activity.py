@@ -21,6 +21,7 @@ from edgeadapt.activity.selfreplay.replay import objective_for
 from edgeadapt.compute.torch_backend import TorchCpuBackend
 from edgeadapt.formats.model_file import ModelFile, read_model
 from edgeadapt.kinds import Request
+from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.activity.recipe import read_recipe
@@ -109,6 +110,66 @@ def compare_meta_steps(taught: Recording, task_count: int) -> None:
     print(f"{'MetaSSL, the same tasks, as trained here':44}{ours:8.3f} s{theirs / ours:7.1f}x")
 
 
+def time_features(repeats: int) -> None:
+    """Each at the usual size and at ten times it."""
+    rng = np.random.default_rng(0)
+    levels = np.vstack([np.full(8, 2.0), rng.uniform(3, 40, (7, 8))])
+    band = Signal(tuple(f"emg_{number}" for number in range(1, 9)), 200, "counts", ring=True)
+
+    def gesturing(name: str, seconds: float) -> np.ndarray:
+        return rng.normal(0, levels[int(name)], (round(200 * seconds), 8)).round()
+
+    def moving(name: str, seconds: float) -> np.ndarray:
+        body.perform(name)
+        return body.take(round(50 * seconds))[0]
+
+    body = SimulatedImu(gyroscope=True)
+    six_axes = Signal((*SIGNAL.channels, "gyro_x", "gyro_y", "gyro_z"), 50, "g,deg/s")
+    for model, signal, perform, names in (
+        ("imu", six_axes, moving, tuple(ACTIVITIES)),
+        ("imu6", six_axes, moving, tuple(ACTIVITIES)),
+        ("emg", band, gesturing, tuple("01234567")),
+    ):
+        estimator = ActivityEstimator(read_model(model), signal)
+        for scale in (1, 10):
+            _time_estimator(estimator, perform, names, scale, repeats if scale == 1 else 1)
+
+
+def _time_estimator(
+    estimator: ActivityEstimator, perform: Callable, names: tuple, scale: int, repeats: int
+) -> None:
+    def in_turn(seconds: float) -> np.ndarray:
+        return np.vstack([perform(name, scale * seconds / len(names)) for name in names])
+
+    def report(job: str, work: Callable[[], object]) -> None:
+        label = f"{estimator.model.name}: {job}, x{scale}"
+        print(f"{label:44}{cpu_s(work, repeats):8.3f} s{peak_mb(work):14.0f} MB allocated")
+
+    teach, signal, refiner = Request(teach=names), estimator.signal, estimator.refiner
+    shown_s = sum(step.duration_s for step in estimator.steps(teach)) / len(names)
+    examples = [Example(name, perform(name, scale * shown_s), signal) for name in names]
+    unlabelled, gathered = in_turn(estimator.buffer_s / 2), in_turn(refiner.buffer_s)
+    added = [*examples[:-1], Example("", unlabelled, signal), examples[-1]]
+    first = estimator.calibrate(unlabelled, teach, examples)
+    report("teach", lambda: estimator.calibrate(unlabelled, teach, examples))
+    report(
+        "add a class",
+        lambda: estimator.calibrate(unlabelled, Request(teach=names[-1:], adds=True), added),
+    )
+    report(
+        "next wearing", lambda: estimator.calibrate(unlabelled, Request(prompted=True), examples)
+    )
+    report("long replay", lambda: refiner.refine(first, gathered, examples))
+    if scale == 1:
+        step_rows = round(max(0.1, estimator.cutter.window_s / 8) * signal.rate_hz)
+        blocks = unlabelled[: len(unlabelled) // step_rows * step_rows].reshape(
+            -1, step_rows, unlabelled.shape[1]
+        )
+        tracker = estimator.track(first)
+        each_s = cpu_s(lambda: [tracker.estimate(block) for block in blocks], repeats) / len(blocks)
+        print(f"{estimator.model.name + ': a live decision':44}{1000 * each_s:8.3f} ms")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", type=int, default=2, help="a published MetaSSL step has 12")
@@ -117,7 +178,9 @@ def main() -> None:
     torch.set_num_threads(1)
     with threadpool_limits(1):
         compare_calibrations(recording(), arguments.repeats)
-        compare_meta_steps(recording(), arguments.tasks)
+        time_features(arguments.repeats)
+        if arguments.tasks:
+            compare_meta_steps(recording(), arguments.tasks)
 
 
 if __name__ == "__main__":

@@ -170,10 +170,12 @@ class ActivityEstimator:
         return classes, labelled, size
 
     def _moved_to(self, labelled: Labelled, opening: Example) -> Labelled:
-        """If the opening shows too little to tell, the sensor is taken not to have moved."""
+        """With too little to tell by, the sensor is taken not to have moved."""
         unlabelled = unlabelled_windows(self.cutter, (opening.rows, opening.signal))
         size = self.modality.size(labelled.windows)
         is_present = np.bincount(labelled.labels) > 0
+        if is_present.sum() < 2:
+            return labelled
         labels, names = (
             np.cumsum(is_present)[labelled.labels] - 1,
             compress(labelled.names, is_present),
