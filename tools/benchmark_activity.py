@@ -95,10 +95,11 @@ def compare_meta_steps(taught: Recording, task_count: int) -> None:
     modality, stage, rng = modality_for(model), recipe.stages[0], np.random.default_rng(0)
     runner = TaskRunner(pool, modality, objective_for(modality), TorchCpuBackend(), stage)
     tasks = [runner.draw(index, rng) for index in range(task_count)]
+    tasks = [replace(task, support=list(task.support)) for task in tasks]
     pairs = [
         [
             torch.tensor(batch["inputs"]).permute(1, 2, 0).contiguous()
-            for batch in (task.support, task.query)
+            for batch in (task.support[0], task.query)
         ]
         for task in tasks
     ]

@@ -53,7 +53,9 @@ def test_an_imu_rotates_rigidly_with_its_gyroscope():
     ):
         assert not np.allclose(views, windows, atol=0.1)
         products = [(each[..., :3] * each[..., 3:]).sum(axis=2) for each in (views, windows)]
-        np.testing.assert_allclose(*products, atol=1e-4)
+        # A mirror reverses the sense of rotation, as it does the handedness of three readings.
+        handedness = np.sign(np.linalg.det(views[:, :3, :3]) * np.linalg.det(windows[:, :3, :3]))
+        np.testing.assert_allclose(products[0], handedness[:, None] * products[1], atol=1e-4)
 
 
 def test_a_ring_turns_and_other_electrodes_stay_put():

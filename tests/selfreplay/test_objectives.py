@@ -1,5 +1,6 @@
 """Each loss against a reference written another way, and the two back ends against each other."""
 
+from dataclasses import replace
 from math import prod
 
 import numpy as np
@@ -89,6 +90,7 @@ def test_a_meta_task_matches_the_published_loop_in_torch_nn(tool):
     stage, rng = paper.stages[0].model_copy(update={"windows": 6}), np.random.default_rng(0)
     runner = TaskRunner(pool, modality, objective_for(modality), TorchCpuBackend(), stage)
     task, weights = runner.draw(0, rng), tensors(model.weights)
+    task = replace(task, support=list(task.support))
     _, ours = runner.gradients(weights, task, rng)
 
     def as_published(name, array):
@@ -97,7 +99,9 @@ def test_a_meta_task_matches_the_published_loop_in_torch_nn(tool):
     reference = published.network().eval()
     for parameter, (name, weight) in zip(reference.parameters(), weights.items(), strict=False):
         parameter.data = as_published(name, weight).clone()
-    views = [torch.tensor(each["inputs"]).permute(1, 2, 0) for each in (task.support, task.query)]
+    views = [
+        torch.tensor(each["inputs"]).permute(1, 2, 0) for each in (task.support[0], task.query)
+    ]
     theirs = published.meta_gradients(reference, [views], weights[QUEUE], 2, 0.01)
     for name, expected in zip(weights, theirs, strict=True):
         error = as_published(name, ours[name]) - expected

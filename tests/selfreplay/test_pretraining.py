@@ -41,13 +41,34 @@ def test_domain_tasks_keep_to_a_domain_and_windows_to_a_label():
     for index in range(3):
         task = runner.draw(index, np.random.default_rng(index))
         rows = (
-            np.hstack([task.support["inputs"], task.query["inputs"]])
+            np.hstack([next(task.support)["inputs"], task.query["inputs"]])
             * modality.settings.input_scale
         )
         assert not np.ptp(rows[..., :2].round(), axis=0).any()
         assert len(np.unique(rows[0].round(), axis=0)) == 40
         wearers.append(len(set(rows[0, :, 0].round())))
     assert wearers == [1, 1, 3]
+
+
+def test_metassl_replays_on_windows_that_follow_each_other_in_time():
+    marked = replace(
+        WEARERS[0], rows=np.tile(np.arange(1200.0)[:, None], 3), labels=np.zeros(1200, int)
+    )
+    replay = {"steps": 4, "learning_rate": 0.01, "neighbours": 2}
+    recipe = small_recipe(stages=[{"meta": True, "windows": 50}], sensor="pad", replay=replay)
+    _, modality, pool = untrained(recipe, [marked])
+    runner = TaskRunner(
+        pool, modality, objective_for(modality), TorchCpuBackend(), recipe.stages[0]
+    )
+    batches = list(runner.draw(0, np.random.default_rng(0)).support)
+    starts = np.array([each["inputs"][0, :, 0] for each in batches]) * modality.settings.input_scale
+    assert starts.shape == (4, 100)
+    assert np.isin((starts[:, 50:] - starts[:, :50]).round(), [32, 64]).mean() > 0.7
+
+
+def test_a_model_trained_stage_by_stage_is_the_same():
+    warm = pretrain(WEARERS, TWO_STAGES.model_copy(update={"stages": TWO_STAGES.stages[:1]}), 0)
+    assert pretrain(WEARERS, TWO_STAGES, 0, warm).digest == pretrain(WEARERS, TWO_STAGES, 0).digest
 
 
 def test_an_episode_takes_its_examples_from_one_moment():

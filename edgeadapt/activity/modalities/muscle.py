@@ -126,7 +126,7 @@ class Muscle(Modality):
 
     def log_priors(self, examples: Labelled) -> Rows:
         """Rest is shown with a slack arm, but in use a little of the last gesture lingers."""
-        return _REST_LOG_PRIOR * _is_rest(examples)
+        return np.where(_is_rest(examples), _REST_LOG_PRIOR, 0.0)
 
     def place(self, examples: Labelled, unlabelled: Windows, prompted: bool) -> Placement | None:
         """Rest is known by its quietness. The other windows are shared out among the gestures."""

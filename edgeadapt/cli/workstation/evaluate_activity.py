@@ -55,6 +55,7 @@ def evaluate(
     live: Annotated[bool, typer.Option(help="Also score the smoothed stream.")] = True,
     replay: Annotated[bool, typer.Option(help="Also score after the long replay.")] = True,
     meta: Annotated[bool, typer.Option(help="Give the folds their MetaSSL stages.")] = True,
+    every: Annotated[int, typer.Option(min=1, help="Score every nth target of a protocol.")] = 1,
     json_path: Annotated[Path | None, typer.Option("--json", help="Write every figure.")] = None,
     plot: Annotated[Path | None, typer.Option(help="Write the confusions, as a picture.")] = None,
 ) -> None:
@@ -69,7 +70,7 @@ def evaluate(
     from edgeadapt.evaluation.activity.runs import Plan
     from edgeadapt.training.activity.recordings import Layout
 
-    plan = Plan(shot_counts, seeds, live, replay, meta)
+    plan = Plan(shot_counts, seeds, live, replay, meta, every)
     if files and model:
         names = options.split_names(channels)
         layout = Layout(names, label, (), segment, rate_hz, units, ring, mains_hz)

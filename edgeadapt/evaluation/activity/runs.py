@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +29,8 @@ class Plan:
     """Also score after the long replay, with the first seed."""
     meta: bool = True
     """Whether a protocol's models get their recipe's MetaSSL stages."""
+    every: int = 1
+    """Of a protocol's targets, score only every so many."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -83,7 +86,8 @@ def targets_with_models(
 def run_protocol(
     name: str, data_folder: Path, plan: Plan, cache: Path, recipe: str | None = None
 ) -> Iterator[Result]:
-    for recordings, model in targets_with_models(name, data_folder, cache, recipe, plan.meta):
+    targets = targets_with_models(name, data_folder, cache, recipe, plan.meta)
+    for recordings, model in islice(targets, 0, None, plan.every):
         yield from run_target(name, model, recordings, plan)
 
 

@@ -29,7 +29,7 @@ _SHARPNESS = 8.0
 @dataclass(frozen=True)
 class Task:
     support: Iterable[Arrays] | None
-    """A batch for each step of the replay."""
+    """A batch for each step of the replay, drawn as it is needed."""
     query: Batch
 
 
