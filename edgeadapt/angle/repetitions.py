@@ -50,7 +50,7 @@ class RepetitionCounter:
         self._unsampled = angles[sampled:]
         # Sorting puts NaN last, so a sample that is mostly null is null.
         medians = np.sort(angles[:sampled].reshape(-1, size))[:, size // 2] if sampled else None
-        for angle in () if medians is None else medians.tolist():
+        for angle in () if medians is None else medians.round(1).tolist():
             row, self._time_s = row + size, self._time_s + self._sample_s
             if not math.isnan(angle) and (details := self._take(angle)):
                 yield Occurrence("repetition", row, details)
@@ -78,8 +78,8 @@ class RepetitionCounter:
             return None
         left_s = max(time_s for low_deg, time_s in self._rise if low_deg <= near_start_deg)
         details = {
-            "peak_deg": round(self._peak_deg, 1),
-            "start_deg": round(start_deg, 1),
+            "peak_deg": self._peak_deg,
+            "start_deg": start_deg,
             "range_deg": round(range_deg, 1),
             "duration_s": round(self._dip_s - left_s, 2),
         }

@@ -61,6 +61,7 @@ class AngleTracker:
         readings = self._cleaner.clean(rows.take(self._channels.columns, 1) * self._channels.scale)
         if np.count_nonzero(is_wild := np.abs(readings - self._middle) > self._reach):
             readings[is_wild & ~self._curve.slack_rows(readings)[:, None]] = np.nan
+            readings = readings.clip(self._middle - self._reach, self._middle + self._reach)
         if self._follows_gap:
             self._fit_watch.resume(readings[0], self._latest)
         self._follows_gap, self._latest = False, readings[-1].copy()

@@ -104,7 +104,8 @@ class FitWatch:
             )
             for index, (misfit, bias, touches, trough, peak) in enumerate(figures):
                 self._recent.append((ticks[done], trough, peak))
-                self._has_jumped = touches <= 2 and (self._has_jumped or self._saw_jump())
+                is_away = touches <= _TICK_SAMPLES / 10
+                self._has_jumped = is_away and (self._has_jumped or self._saw_jump())
                 if self._has_jumped:
                     self._judge_jump(located.of_tick(index), peak - trough)
                 else:
@@ -129,6 +130,7 @@ class FitWatch:
             self.moved = why
 
     def _saw_jump(self) -> bool:
+        """Lately, and clearly larger than any in the calibration."""
         jump = largest_jump(np.concatenate([rows for rows, _, _ in self._recent]))
         return jump > max(JUMP_SPANS * self._curve.typical_span, 1.5 * float(self._curve.jerk))
 
@@ -189,9 +191,11 @@ class FitWatch:
         self._refit()
 
     def _refit(self) -> None:
+        """Moves the curve by the filter's state, and works out the offsets to apply."""
         curve, along = self._calibrated, self._along * self._calibrated.direction
         drift, size = self._across + along, np.hypot.reduce
         self._shift = float(drift @ curve.direction)
+        # A change of range moves only the strong channels much, so the median one must agree.
         along *= self._belief(np.sort(np.abs(drift[curve.usable]))[(curve.usable.sum() - 1) // 2])
         moved_by = self._across + along + _RISE * self._tilt
         self._curve = replace(curve, points=curve.points + moved_by)

@@ -215,6 +215,13 @@ def test_a_still_pad_far_above_its_calibration_gives_no_angle(worn):
     assert np.isnan(estimates.values[:, 0]).all()
 
 
+@pytest.mark.parametrize("wild", [np.inf, 1e300, -1e300])
+def test_absurd_readings_give_no_angle_and_a_reason(worn, wild):
+    estimates = worn.estimate(worn.rows, np.full((300, 2), wild))
+    assert np.isnan(estimates.values[len(worn.rows) + 15 :]).all()
+    assert estimates.reason
+
+
 def test_a_dropout_of_the_link_ends_nothing(worn):
     tracker = worn.tracker()
     tracker.estimate(worn.rows[:240])
