@@ -36,7 +36,10 @@ _MAX_FITTED_ROWS = 240
 _SURPRISING_POSE_DEG = 30.0
 _FADES_OVER_DEG = 25.0
 _FAR_OUTSIDE_DEG = 30.0
+_RANGE_SLACK_DEG = 4.0
+"""Noise takes the estimates this far beyond the taught range."""
 _FIDGET_SHARE = 0.06
+"""Of the stretch that a right angle gave in the examples."""
 _EVEN_RATIO = 1.1
 """With this many times the method's error on held-out examples, the fit has half its say."""
 _SOLE_SAY = 0.8
@@ -205,8 +208,8 @@ class Calibrator:
 
     def _within(self, range_deg: Rows, bound: Bound) -> Bound:
         """A pre-trained method has its own estimate to fall back on outside the taught range."""
-        low_deg, high_deg = range_deg.tolist()
-        limit_deg = np.inf if self._is_trained else _FAR_OUTSIDE_DEG
+        low_deg, high_deg = range_deg[0] - _RANGE_SLACK_DEG, range_deg[1] + _RANGE_SLACK_DEG
+        limit_deg = np.inf if self._is_trained else _FAR_OUTSIDE_DEG - _RANGE_SLACK_DEG
         return replace(
             bound, taught_low_deg=low_deg, taught_high_deg=high_deg, max_beyond_deg=limit_deg
         )

@@ -1,5 +1,6 @@
 """From cleaned readings to flexion, its uncertainty and its velocity, for one calibration."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass
 from typing import Any, Self
@@ -11,7 +12,6 @@ from edgeadapt.angle.examples.correction import Correction, History
 from edgeadapt.angle.joints import Joint
 from edgeadapt.angle.method import Fit, Method
 from edgeadapt.angle.windows import SlidingWindows
-from edgeadapt.compute.backend import Floats
 from edgeadapt.tracking.samples import Rows
 
 VERSION = 2
@@ -21,6 +21,7 @@ MIN_PRESENT_SHARE = 0.4
 """Of the calibration's summed span, that the working channels must carry."""
 _ERROR_PER_DEGREE_BEYOND = 0.7
 _ERROR_SHARE_WITH_A_CHANNEL_MISSING = 0.15
+_ALL_PRESENT = 0.9999
 _MAX_BLOCK_ROWS = 256
 
 TOO_FEW_CHANNELS = "Too few of the sensor's channels are working."
@@ -124,22 +125,25 @@ class Gauge:
         np.exp(curve_error_deg, out=curve_error_deg)
         bound_deg += np.hypot.reduce(forms[3:])
         present_share = self._shares @ present
+        least_share = min(present_share.tolist(), default=1.0)
         if self._correction:
-            self._correct(self._correction, levels, forms, present_share)
+            missing = None if least_share > _ALL_PRESENT else present_share <= _ALL_PRESENT
+            self._correct(self._correction, levels, forms, missing)
         if self._has_limits:
             self._widen_beyond_taught(forms)
         forms[:2] = np.minimum(np.maximum(forms[:2], self._least_deg), self.joint.max_flexion_deg)
-        if min(present_share.tolist(), default=1.0) < MIN_PRESENT_SHARE:
+        if least_share < MIN_PRESENT_SHARE:
             forms[:, present_share < MIN_PRESENT_SHARE] = np.nan
             self.reason = TOO_FEW_CHANNELS
         return forms[:3].T
 
-    def _correct(self, correction: Correction, levels: Rows, forms: Rows, present: Floats) -> None:
+    def _correct(
+        self, correction: Correction, levels: Rows, forms: Rows, missing: NDArray[np.bool_] | None
+    ) -> None:
         averages = None
         if self._history:
-            if min(present.tolist()) < 0.9999:
-                share = _ERROR_SHARE_WITH_A_CHANNEL_MISSING * (present < 0.9999)
-                forms[1] += share * (self.range_deg[1] - self.range_deg[0])
+            if missing is not None:
+                forms[1] += missing * _ERROR_SHARE_WITH_A_CHANNEL_MISSING * np.ptp(self.range_deg)
             averages = self._history.averages(self._filler.filled(levels))
         latest_deg, count = correction.in_degrees(averages, forms[0]), len(levels)
         if self._corrections_deg is None:
@@ -189,7 +193,7 @@ class _Filler:
         self._usable, self._latest = fit.usable, self._floor
 
     def filled(self, levels: Rows) -> Rows:
-        if np.isfinite(levels.sum()):
+        if math.isfinite(sum(levels.ravel().tolist())):
             self._latest = levels[-1]
             return levels
         filled = np.where(self._usable, levels, 0)

@@ -217,7 +217,8 @@ def _mixing(readings: Rows) -> Rows:
 def _inputs(averages: Rows | None, estimate_deg: Rows) -> Rows:
     if averages is None:
         return estimate_deg[:, None]
-    return np.concatenate((*averages, estimate_deg[:, None]), axis=1)
+    by_row = averages.swapaxes(0, 1).reshape(len(estimate_deg), -1)
+    return np.concatenate((by_row, estimate_deg[:, None]), axis=1)
 
 
 def _gaussians(features: Rows, centres: Rows) -> Rows:
