@@ -13,8 +13,8 @@ network:
 # Infers the range of the calibration movements.
 prior: {members: 4, width: 48, context_width: 32}
 
-# Fifteen steps. Longer or faster ones make the angles worse.
-adaptation: {epochs: 5, max_batches: 3, learning_rate: 0.003}
+# Twelve steps. Longer or faster ones make the angles worse.
+adaptation: {epochs: 4, max_batches: 3, learning_rate: 0.0035}
 
 # Set so that about 90% of a new wearer's true angles lie within the bound.
 uncertainty: {floor_deg: 5, curve_scale: 2, range_scale: 3}
