@@ -181,3 +181,23 @@ def test_each_wearer_of_a_users_files_is_held_out(flexion, tmp_path, hold_out, n
     assert sorted(seen) == [[False, False, True], [True, True, False]]
     with pytest.raises(EdgeAdaptError, match="all of one wearer"):
         run("evaluate", "angle", *files[:2], *flags)
+
+
+def test_stretch_is_scored_on_other_rows_than_taught_it(flexion, tmp_path):
+    whole = flexion["c5_l0"]
+    first, second = (
+        write_table(
+            tmp_path / name,
+            replace(whole, rows=whole.rows[part], flexion_deg=whole.flexion_deg[part]),
+        )
+        for name, part in (("first.csv", slice(280)), ("second.csv", slice(280, None)))
+    )
+    flags = ["--model", "stretch", "--channels", "r1,r6", "--json", tmp_path / "s"]
+    assert "has no examples" in run("evaluate", "angle", second, *flags).stdout
+    run("evaluate", "angle", second, *flags, "--examples", first)
+    [summary] = json.loads((tmp_path / "s").read_text())["results"].values()
+    assert summary["error_deg"] < 8
+    with pytest.raises(EdgeAdaptError, match="share rows"):
+        run(
+            "evaluate", "angle", write_table(tmp_path / "w.csv", whole), *flags, "--examples", first
+        )

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -24,6 +25,7 @@ from edgeadapt.errors import EdgeAdaptError
 if TYPE_CHECKING:
     from edgeadapt.evaluation.angle.folds import Bench
     from edgeadapt.formats.model_file import ModelFile
+    from edgeadapt.tracking.estimator import Example
     from edgeadapt.training.angle.recordings import Recording
 
 _FILES, _RETRAINED = "Your recordings", "Retraining a recipe for each fold"
@@ -65,6 +67,10 @@ def evaluate(
     flexion_range: options.Range = None,
     calibration_rows: Annotated[
         int | None, _option(_FILES, "Calibrate on this many rows, and score the rest.", min=1)
+    ] = None,
+    examples: Annotated[
+        list[Path] | None,
+        _option(_FILES, "A labelled table that teaches the model. Repeat it for more."),
     ] = None,
     hold_out: Annotated[
         HoldOut | None,
@@ -111,14 +117,19 @@ def evaluate(
     """Score angles against the truth. Calibration never sees the labels that are scored."""
     from edgeadapt.evaluation.angle import report
     from edgeadapt.evaluation.angle.folds import Bench, without_each_wearer
-    from edgeadapt.evaluation.angle.scoring import score_recording, summarise
+    from edgeadapt.evaluation.angle.scoring import (
+        estimate_as_served,
+        examples_for,
+        score_recording,
+        summarise,
+    )
     from edgeadapt.formats.model_file import read_model
     from edgeadapt.training.angle.recipe import read_recipe
 
     if bool(files) == bool(protocol):
         raise EdgeAdaptError("Give either labelled files or --protocol.")
     for path in filter(None, (json_path, plot)):
-        check_output(path, files or [])
+        check_output(path, [*(files or ()), *(examples or ())])
     if plot:
         report.check_plot_path(plot)
     bench = Bench(
@@ -139,13 +150,19 @@ def evaluate(
             range=flexion_range,
             calibration_rows=calibration_rows,
             hold_out=hold_out,
+            examples=examples,
         )
         results = _run_protocols(options.split_names(protocol), bench, channels, data)
     else:
         label, range_deg = label or _usual_label(files[0]), options.parse_range(flexion_range)
         pairs: Iterable[tuple[ModelFile, Recording]]
+        taught: list[Example] = []
         if hold_out:
-            _refuse_unused("a model that you have; --hold-out trains its own models", model=model)
+            _refuse_unused(
+                "a model that you have; --hold-out trains its own models",
+                model=model,
+                examples=examples,
+            )
             read = read_to_train(files, channels, label, convention, rate_hz, None, joint)
             named = _named_apart(read, files)
             by_wearer = [
@@ -156,10 +173,17 @@ def evaluate(
         else:
             _refuse_unused("--hold-out or --protocol", folds=folds, recipe=recipe, seed=seed)
             given = read_model(model or "elbow")
-            read = _read_to_score(files, given, channels, label, convention, rate_hz, joint)
+            tables = [*files, *(examples or ())]
+            read = _read_to_score(tables, given, channels, label, convention, rate_hz, joint)
+            read, taught = read[: len(files)], examples_for(read[: len(files)], read[len(files) :])
             pairs = [(given, each) for each in _named_apart(read, files)]
         scores = _gathered(
-            score_recording(*pair, calibration_rows=calibration_rows, range_deg=range_deg)
+            score_recording(
+                *pair,
+                calibration_rows=calibration_rows,
+                range_deg=range_deg,
+                estimate=partial(estimate_as_served, examples=taught),
+            )
             for pair in pairs
         )
         results = {
@@ -202,6 +226,7 @@ def _read_to_score(
 ) -> list["Recording"]:
     from edgeadapt.angle.joints import joint_named
     from edgeadapt.angle.settings import read_angle_settings
+    from edgeadapt.angle.untrained import is_untrained
     from edgeadapt.cli.table_signal import table_signal
     from edgeadapt.training.angle.recordings import (
         is_reference,
@@ -210,17 +235,21 @@ def _read_to_score(
         was_trained_on,
     )
 
-    settings, read_as = read_angle_settings(model), convention
-    if not is_reference(label):
-        refuse_mirrored_model(model.name, settings)
-        if not read_as:
-            read_as = settings.label_convention
-            typer.echo(f"Reading {label} as {read_as} angles; --convention changes it.", err=True)
+    if not is_untrained(model):
+        settings = read_angle_settings(model)
+        joint = joint or settings.joint
+        if not is_reference(label):
+            refuse_mirrored_model(model.name, settings)
+        if not is_reference(label) and not convention:
+            convention = settings.label_convention
+            typer.echo(
+                f"Reading {label} as {convention} angles; --convention changes it.", err=True
+            )
     recordings = []
     for path in files:
         signal = table_signal(path, model, options.split_names(channels), rate_hz, None)
-        signal = replace(signal, joint=joint_named(joint or settings.joint).name)
-        recordings.append(read_recording(path, signal, label, read_as))
+        signal = replace(signal, joint=joint_named(joint).name)
+        recordings.append(read_recording(path, signal, label, convention))
         if was_trained_on(model, recordings[-1]):
             typer.echo(
                 f"Warning: {model.name} was trained on {path}, so its score is too good. Score "

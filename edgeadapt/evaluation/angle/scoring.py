@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import product
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from edgeadapt.formats.model_file import ModelFile
 from edgeadapt.kinds import Json, Request
 from edgeadapt.tracking.estimator import Estimates, Example
 from edgeadapt.tracking.samples import Rows
-from edgeadapt.training.angle.recordings import Recording
+from edgeadapt.training.angle.recordings import Recording, fingerprint, holds_any
 
 FIRST_SCORED_ROW = 9
 FALLBACK_FLEXION_DEG = 75.0
@@ -75,6 +76,17 @@ def estimate_as_served(
         recording.rows[calibration_rows], request, [*examples, *poses]
     )
     return estimator.track(calibration).estimate(recording.rows)
+
+
+def examples_for(scored: Sequence[Recording], taught: Sequence[Recording]) -> list[Example]:
+    """Refuses examples that hold rows which are to be scored."""
+    for example, recording in product(taught, scored):
+        if holds_any(recording, fingerprint(example)) or holds_any(example, fingerprint(recording)):
+            raise EdgeAdaptError(
+                f"The examples in {example.name} share rows with {recording.name}, whose labels "
+                "would then reach its calibration. Score other rows."
+            )
+    return [Example("", each.rows, each.signal, each.flexion_deg) for each in taught]
 
 
 def score_recording(

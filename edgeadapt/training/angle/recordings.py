@@ -177,7 +177,11 @@ def was_trained_on(model: ModelFile, recording: Recording) -> bool:
     if not known:
         # Adding to the header of `elbow` would change its digest, and void stored calibrations.
         known = json.loads(shipped_path(SHIPPED_FINGERPRINTS).read_bytes()).get(model.digest, [])
-    hashes = np.array([int(each, 16) for each in known], np.uint64)
+    return holds_any(recording, known)
+
+
+def holds_any(recording: Recording, fingerprints: Sequence[str]) -> bool:
+    hashes = np.array([int(each, 16) for each in fingerprints], np.uint64)
     return bool(np.isin(_run_hashes(recording), hashes).any())
 
 
