@@ -128,10 +128,8 @@ def _levels(rectified: Floats) -> tuple[list[Floats], Floats]:
 def _correlations(windows: NDArray[Any], floor: float) -> NDArray[Any]:
     """Of each electrode with each: in the same row, then with the next row. Flattened."""
     count, rows, channels = windows.shape
-    scaled = windows / np.sqrt(averaging(rows, windows.dtype)[:1] @ (windows * windows) + floor**2)
-    products = np.empty((count, 2, channels, channels), windows.dtype)
-    np.matmul(scaled.mT, scaled, out=products[:, 0])
-    np.matmul(scaled[:, :-1].mT, scaled[:, 1:], out=products[:, 1])
-    products[:, 0] /= rows
-    products[:, 1] /= rows - 1
+    scaled = windows / np.sqrt(np.vecdot(windows, windows, axis=1)[:, None] + rows * floor**2)
+    products, by_channel = np.empty((count, 2, channels, channels), windows.dtype), scaled.mT
+    np.matmul(by_channel, scaled, out=products[:, 0])
+    np.matmul(by_channel[..., :-1], scaled[:, 1:] * (rows / (rows - 1)), out=products[:, 1])
     return products.reshape(count, -1)
