@@ -58,6 +58,8 @@ def whole_window_starts(rows: NDArray[Any], length: int, hop: int) -> Indices:
 def in_batches(windows: NDArray[Any]) -> list[NDArray[Any]]:
     """A few windows at a time, so that working memory stays small and in the processor's cache."""
     count = max(1, _BATCH_ROWS // windows.shape[1])
+    if 0 < len(windows) <= count:
+        return [windows]
     return [windows[start : start + count] for start in range(0, len(windows), count)]
 
 

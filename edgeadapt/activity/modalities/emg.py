@@ -57,10 +57,8 @@ class RawEmg(Muscle):
     def inspect(self, pieces: Rows, rate_hz: float) -> tuple[Indices, Rows]:
         """Hum that every electrode shares is the filter's job, and no fault."""
         channels = np.ascontiguousarray(pieces.mT)
-        changes, lag = (
-            np.diff(channels, append=channels[..., -1:]),
-            round(HUM_PERIOD_S * rate_hz) or 1,
-        )
+        changes, lag = np.zeros_like(channels), round(HUM_PERIOD_S * rate_hz) or 1
+        np.subtract(channels[..., 1:], channels[..., :-1], out=changes[..., :-1])
         power = np.vecdot(changes, changes) / changes.shape[2]
         hum = np.vecdot(changes[..., lag:], changes[..., :-lag]) / (changes.shape[2] - lag)
         hum *= hum > _HUM_ABOVE * power
@@ -68,9 +66,11 @@ class RawEmg(Muscle):
         least_hum = np.maximum(
             _HUM_OVER_OTHERS * np.sort(hum)[:, middle], _HUM_OVER_QUIET * ranked[:, middle // 2]
         )
-        ends = channels.min(axis=2, keepdims=True), channels.max(axis=2, keepdims=True)
-        is_railed = ((channels == ends[0]) | (channels == ends[1])).mean(axis=2) > _RAILED_SHARE
-        is_railed &= power > _HUM_OVER_QUIET * ranked[:, middle // 2, None]
+        is_railed = power > _HUM_OVER_QUIET * ranked[:, middle // 2, None]
+        if is_railed.any():
+            ends = channels.min(axis=2, keepdims=True), channels.max(axis=2, keepdims=True)
+            at_ends = ((channels == ends[0]) | (channels == ends[1])).sum(axis=2)
+            is_railed &= at_ends > _RAILED_SHARE * channels.shape[2]
         is_flat = power <= _FLAT_BELOW * ranked[:, middle, None]
         codes = np.where(is_flat, 1, np.where(is_railed, 2, 3 * (hum > least_hum[:, None])))
         parts = changes.reshape(*power.shape, PARTS, -1)
