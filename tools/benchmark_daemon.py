@@ -130,7 +130,8 @@ def dashboard(daemon: RunningDaemon) -> Iterator[None]:
         list(pool.map(lambda path: daemon.client.download(path, {}, io.BytesIO()), paths))
     daemon.client.status()
     # A process, because a thread would hold up the requests that are being timed.
-    with subprocess.Popen([sys.executable, "-c", LISTENER, urlsplit(daemon.url).netloc]) as listener:
+    address = urlsplit(daemon.url).netloc
+    with subprocess.Popen([sys.executable, "-c", LISTENER, address]) as listener:
         try:
             yield
             assert listener.poll() is None

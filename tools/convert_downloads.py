@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import scipy.io
 
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 
 Piece = tuple[str, dict[str, str], np.ndarray, np.ndarray | int, int]
 """The .npz that it belongs in, that file's tags, its rows, their labels, and its segment."""

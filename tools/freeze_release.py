@@ -20,12 +20,12 @@ import numpy as np
 import yaml
 from edgeadapt.sensors.simulated_imu import SimulatedImu
 from edgeadapt.sensors.simulated_pad import SimulatedPad
+from edgeadapt.store.calibrations import read_calibration
+from edgeadapt.store.wearings import read_sources
 
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.store.calibrations import read_calibration
 from edgeadapt.store.database import FILE_NAME, reading
-from edgeadapt.store.wearings import read_sources
 from tests.support.daemon import run_cli, serving
 
 SMALL_LAYERS = [{"width": 16, "taps": 4, "stride": 2}, {"width": 16, "taps": 3}]

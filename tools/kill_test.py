@@ -22,7 +22,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.store.database import DAMAGED_FILES, FILE_NAME, Database, reading, scalar
 from edgeadapt.store.tables.chunks import decode_chunk
 from tests.support.daemon import COMMAND, RunningDaemon, serving, wait_for

@@ -5,18 +5,19 @@ from dataclasses import replace
 
 import numpy as np
 
-from edgeadapt.angle import gauge, signs, watch
+from edgeadapt.angle import gauge, signs
 from edgeadapt.angle.calibration import Calibrator, Outcome
 from edgeadapt.angle.channels import Channels, ChannelSet, channel_sets
-from edgeadapt.angle.curve import Curve
 from edgeadapt.angle.examples.stated import Pose
 from edgeadapt.angle.examples.taught import Taught
 from edgeadapt.angle.joints import Joint, joint_named
+from edgeadapt.angle.live import watch
+from edgeadapt.angle.live.curve import Curve
+from edgeadapt.angle.live.tracker import AngleTracker
 from edgeadapt.angle.prompts import calibration_steps
 from edgeadapt.angle.references.prompted import measure_flexion
 from edgeadapt.angle.settings import MAX_RATE_HZ, MIN_RATE_HZ, read_angle_settings
 from edgeadapt.angle.survey import MIN_DURATION_S, Survey, mend, objection
-from edgeadapt.angle.tracker import AngleTracker
 from edgeadapt.angle.untrained import is_untrained
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile

@@ -7,12 +7,12 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from edgeadapt.cli.table_signal import announced, table_signal
+from edgeadapt.cli.recordings.table_signal import announced, table_signal
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.settings import describe_invalid, read_settings
+from edgeadapt.formats.tables.recording import describe_table
 from edgeadapt.sensors.config import SensorConfig
 
 _KEPT_IN_A_REPLAY = {

@@ -11,8 +11,8 @@ from edgeadapt.kinds import Request
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
 from edgeadapt.sensors.simulated.pad import SimulatedPad
-from edgeadapt.tracking.attempt import Guide
 from edgeadapt.tracking.estimator import Calibration, Estimator, Example
+from edgeadapt.tracking.guide import Guide
 
 BLOCK_ROWS = 5  # About what one burst of BLE notifications holds.
 LIVE_S = 60

@@ -6,7 +6,8 @@ from edgeadapt.daemon.readings import unix_time
 from edgeadapt.kinds import PHONE, Json, Request
 from edgeadapt.messages import CalibrationStatus, Prompt
 from edgeadapt.tracking import records
-from edgeadapt.tracking.attempt import Attempt, Guide
+from edgeadapt.tracking.attempt import Attempt
+from edgeadapt.tracking.guide import Guide
 
 
 def describe_attempt(sensor: str, attempt: Attempt, *, is_silent: bool) -> CalibrationStatus:

@@ -14,7 +14,7 @@ from edgeadapt.host.board import (
     disk_free_mb,
 )
 from edgeadapt.host.findings import Finding, Verdict
-from edgeadapt.host.ports import _may_read_and_write as may_read_and_write
+from edgeadapt.host.ports import may_read_and_write
 from edgeadapt.host.unit import SERVICE, WRITABLE_FOLDERS
 from edgeadapt.kernel_files import read_kernel_text
 

@@ -48,7 +48,7 @@ def check_port(port: Path, user: pwd.struct_passwd, root: Path) -> Finding:
     except OSError as error:
         remedy = "Plug the sensor in with a data cable; `edgeadapt scan` lists the ports."
         return Finding("port", "failed", f"{port}: {error.strerror}", remedy)
-    if not _may_read_and_write(device, user):
+    if not may_read_and_write(device, user):
         return Finding(
             "port", "failed", f"{user.pw_name} may not open {port}", _access_remedy(device, user)
         )
@@ -62,7 +62,7 @@ def check_port(port: Path, user: pwd.struct_passwd, root: Path) -> Finding:
     return Finding("port", "ok", f"{user.pw_name} may open {port}")
 
 
-def _may_read_and_write(device: os.stat_result, user: pwd.struct_passwd) -> bool:
+def may_read_and_write(device: os.stat_result, user: pwd.struct_passwd) -> bool:
     if user.pw_uid == device.st_uid:
         needed = stat.S_IRUSR | stat.S_IWUSR
     elif device.st_gid in os.getgrouplist(user.pw_name, user.pw_gid):

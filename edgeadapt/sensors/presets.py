@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.settings import field_name, read_yaml
 from edgeadapt.formats.shipped import find_named, shipped_path
+from edgeadapt.formats.tables.recording import describe_table
 from edgeadapt.sensors.frames.config import Names
 from edgeadapt.sensors.links.config import BleConfig
 

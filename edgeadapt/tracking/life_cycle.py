@@ -18,8 +18,9 @@ from typing import Literal
 from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.kinds import Json, Kind, Request
 from edgeadapt.tracking import records
-from edgeadapt.tracking.attempt import CAME_OFF, Adapted, Attempt, Guide
+from edgeadapt.tracking.attempt import CAME_OFF, Adapted, Attempt
 from edgeadapt.tracking.estimator import Calibration, Estimator, Occurrence
+from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.recent import RecentRows, RowsToRefine
 from edgeadapt.tracking.reference_buffer import ReferenceBuffer
 from edgeadapt.tracking.samples import SampleBlock

@@ -7,7 +7,7 @@ from edgeadapt.angle.estimator import AngleEstimator
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.evaluation.angle.derived import stiffened
 from edgeadapt.kinds import Request
-from edgeadapt.tracking.attempt import Guide
+from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import SIX_CHANNELS, TWO_CHANNELS
 from edgeadapt.training.angle.strokes import at_rows

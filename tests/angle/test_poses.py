@@ -4,8 +4,8 @@ import pytest
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.evaluation.angle.derived import held_still
 from edgeadapt.kinds import Request
-from edgeadapt.tracking.attempt import Guide
 from edgeadapt.tracking.estimator import Example
+from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.angle.public_set import TWO_CHANNELS
 from tests.angle.wearings import Worn, held

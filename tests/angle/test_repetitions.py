@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from scipy.signal import find_peaks
 
-from edgeadapt.angle.repetitions import RepetitionCounter
+from edgeadapt.angle.live.repetitions import RepetitionCounter
 from edgeadapt.evaluation.angle.derived import stiffened
 from edgeadapt.evaluation.angle.faults import Wearing, bends_deg, following
 from edgeadapt.training.angle.public_set import read_knee

@@ -5,7 +5,7 @@ import pytest
 
 from edgeadapt.angle.references.alignment import label_lag_s
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.offline import align, load_model
 from tests.references.motion import sensed
 from tests.support.daemon import run_cli

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.offline import load_model
 from edgeadapt.sensors.simulated.imu import SimulatedImu
 from tests.support.daemon import run_cli

@@ -5,7 +5,7 @@ import re
 import numpy as np
 from playwright.sync_api import expect
 
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from tests.dashboard.phone import Phone
 from tests.dashboard.stage import HTTPS, PI, TOKEN
 from tests.dashboard.steps import card_of, fill_in, press, prompt_of, see_accepted

@@ -8,9 +8,8 @@ import subprocess
 
 import pytest
 
-from edgeadapt.cli import demo_run
+from edgeadapt.cli.demo import run, story
 from edgeadapt.client import Client
-from edgeadapt.daemon import demo
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.sensors.simulated.source import SimulatedSource
 from tests.support.daemon import COMMAND, ISOLATED
@@ -20,21 +19,21 @@ SPEED = 6.0
 
 @pytest.fixture(autouse=True)
 def sped_up(monkeypatch):
-    start = demo.Demo.__init__
+    start = story.Demo.__init__
 
     def start_fast(self, *arguments):
         start(self, *arguments)
         self.pad.body.speed = SPEED
 
-    monkeypatch.setattr(demo.Demo, "__init__", start_fast)
-    monkeypatch.setattr(demo, "WATCH_S", demo.WATCH_S / SPEED)
-    monkeypatch.setattr(demo, "TEACHING_SPEED", 4 * SPEED)
+    monkeypatch.setattr(story.Demo, "__init__", start_fast)
+    monkeypatch.setattr(story, "WATCH_S", story.WATCH_S / SPEED)
+    monkeypatch.setattr(story, "TEACHING_SPEED", 4 * SPEED)
 
 
 def test_the_story_is_told_on_another_port_when_the_usual_one_is_taken(monkeypatch, capsys):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        monkeypatch.setattr(demo_run, "DEFAULT_PORT", taken.getsockname()[1])
-        assert asyncio.run(demo_run.run_demo(None, keep=False))
+        monkeypatch.setattr(run, "DEFAULT_PORT", taken.getsockname()[1])
+        assert asyncio.run(run.run_demo(None, keep=False))
     story = r"Dashboard: http.*measured\..*turned.*null.*by itself.*remembered.*The end"
     output = capsys.readouterr().out
     assert re.search(story, output, re.DOTALL)
@@ -47,7 +46,7 @@ def test_the_story_fails_if_the_estimate_misses_the_truth(monkeypatch):
     elsewhere = {"flexion_deg": 0.0, "activity": "walk"}
     monkeypatch.setattr(SimulatedSource, "truth", elsewhere)
     with pytest.raises(EdgeAdaptError, match=r"story failed: the estimate was .* from the true"):
-        asyncio.run(demo_run.run_demo(0, keep=False))
+        asyncio.run(run.run_demo(0, keep=False))
 
 
 def test_an_interrupted_demo_fails_and_leaves_nothing_behind(tmp_path):

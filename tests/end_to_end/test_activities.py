@@ -9,7 +9,7 @@ from scipy.signal import resample_poly
 from scipy.spatial.transform import Rotation
 
 from edgeadapt.evaluation.activity.trials import Cutting
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.training.activity.recordings import Layout, load_recordings
 from tests.support.daemon import serving, wait_for
 from tests.support.pty_board import PtyBoard

@@ -6,7 +6,7 @@ import shutil
 import numpy as np
 import pytest
 
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import run_cli, serving, wait_for
 from tests.support.pad_table import CHANNELS, RATE_HZ, write_pad_table

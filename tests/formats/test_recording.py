@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.recording import describe_companion, describe_table
-from edgeadapt.formats.table import read_table
-from edgeadapt.formats.writing import number_lines
+from edgeadapt.formats.tables.reader import read_table
+from edgeadapt.formats.tables.recording import describe_companion, describe_table
+from edgeadapt.formats.tables.writing import number_lines
 
 ROWS = "".join(f"{row % 7},{row % 5},0.5\n" for row in range(300))
 TIMED = "time,x\n" + "".join(f"{row / 100},1\n" for row in range(300))

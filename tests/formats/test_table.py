@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.cells import as_cell, from_cell
-from edgeadapt.formats.table import BLOCK_ROWS, find_columns, iter_table, read_table
+from edgeadapt.formats.tables.reader import BLOCK_ROWS, find_columns, iter_table, read_table
 
 EXPECTED = [[1026.5, 701], [998, 702.25]]
 CLEAN = "time,r1,r6\n0.0,1026.5,701\n0.02,998,702.25\n"
@@ -158,7 +158,7 @@ def test_plain_lines_read_as_they_would_cell_by_cell(tmp_path_factory, separator
         except EdgeAdaptError as error:
             return str(error)
 
-    with mock.patch("edgeadapt.formats.table.BLOCK_ROWS", 1):
+    with mock.patch("edgeadapt.formats.tables.reader.BLOCK_ROWS", 1):
         assert outcome(texts=[]) == outcome(texts=["n"])
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.recording import describe_table, iter_runs
+from edgeadapt.formats.tables.recording import describe_table, iter_runs
 
 TIMES_S = 3590 + np.arange(1500) / 25
 IN_BURSTS_S = np.repeat(TIMES_S[::3], 3) + np.tile([0, 0.001, 0.002], 500)

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from edgeadapt.errors import CalibrationRefused
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.kinds import Request
 from edgeadapt.offline import align
 from tests.references.test_prompted import CHANNELS, elbow, knee, with_phone

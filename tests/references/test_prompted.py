@@ -7,7 +7,7 @@ from edgeadapt.angle.joints import ELBOW, KNEE
 from edgeadapt.angle.references.prompted import measure_flexion, reference_steps
 from edgeadapt.angle.references.series import smooth
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.kinds import PHONE, Request
 from edgeadapt.tracking.estimator import Shown
 from tests.references.motion import motion, sensed

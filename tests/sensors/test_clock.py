@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from edgeadapt.estimators import bind_estimator
 from edgeadapt.formats.model_file import read_model
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.kinds import Request
 from edgeadapt.sensors.frames import Numbering, Sample
 from edgeadapt.sensors.links.clock import SampleClock

@@ -14,8 +14,8 @@ import pytest
 from edgeadapt.cli.sensors import probe, record
 from edgeadapt.daemon.config import DaemonConfig
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.recording import describe_table
 from edgeadapt.formats.settings import read_settings
+from edgeadapt.formats.tables.recording import describe_table
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.describe import as_yaml, entries_for_text
 from edgeadapt.sensors.link_source import decoder_for

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import NotFound
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import FILE_NAME, reading
 from edgeadapt.store.erasure import Eraser

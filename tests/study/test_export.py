@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from edgeadapt.errors import EdgeAdaptError, NotFound
-from edgeadapt.formats.recording import describe_table
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
+from edgeadapt.formats.tables.recording import describe_table
 from edgeadapt.study.local import LocalData
 from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal

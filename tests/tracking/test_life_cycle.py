@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from edgeadapt.errors import Busy, EdgeAdaptError
 from edgeadapt.kinds import Request
 from edgeadapt.tracking import records
-from edgeadapt.tracking.attempt import Guide
 from edgeadapt.tracking.estimator import Calibration
+from edgeadapt.tracking.guide import Guide
 from edgeadapt.tracking.samples import SampleBlock
 from tests.tracking.bench import BENDS, OFF, RATE_HZ, STUCK, Bench, OffsetEstimator
 

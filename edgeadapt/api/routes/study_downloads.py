@@ -48,7 +48,9 @@ class DownloadResponse(Response):
         asked_s = time.monotonic()
         while len(self._running) >= MAX_DOWNLOADS and not hung_up.done():
             if time.monotonic() - asked_s > LONGEST_WAIT_S:
-                raise Busy(f"{MAX_DOWNLOADS} downloads are under way. Try again when one has ended.")
+                raise Busy(
+                    f"{MAX_DOWNLOADS} downloads are under way. Try again when one has ended."
+                )
             for other in self._running:
                 other._give_way_if_stalled()
             await asyncio.sleep(_LOOK_AGAIN_S)

@@ -90,7 +90,7 @@ def _on_files(
 ) -> Iterator["Result"]:
     from dataclasses import replace
 
-    from edgeadapt.cli.table_signal import table_signal
+    from edgeadapt.cli.recordings.table_signal import table_signal
     from edgeadapt.evaluation.activity.runs import run_recordings
     from edgeadapt.formats.model_file import read_model
     from edgeadapt.training.activity.recordings import Recording, load_recordings

@@ -203,8 +203,8 @@ def _refuse_unused(used_with: str, **given: object) -> None:
 
 
 def _usual_label(path: Path) -> str:
-    from edgeadapt.formats.recording import REFERENCE_COLUMN
-    from edgeadapt.formats.table import find_columns
+    from edgeadapt.formats.tables.reader import find_columns
+    from edgeadapt.formats.tables.recording import REFERENCE_COLUMN
 
     return find_columns(path, [[REFERENCE_COLUMN], ["angle"]])[0]
 
@@ -227,7 +227,7 @@ def _read_to_score(
     from edgeadapt.angle.joints import joint_named
     from edgeadapt.angle.settings import read_angle_settings
     from edgeadapt.angle.untrained import is_untrained
-    from edgeadapt.cli.table_signal import table_signal
+    from edgeadapt.cli.recordings.table_signal import table_signal
     from edgeadapt.training.angle.recordings import (
         is_reference,
         read_recording,

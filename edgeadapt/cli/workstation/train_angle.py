@@ -93,7 +93,7 @@ def read_to_train(
     joint: str | None,
 ) -> list["Recording"]:
     from edgeadapt.angle.joints import joint_named
-    from edgeadapt.cli.table_signal import table_signal
+    from edgeadapt.cli.recordings.table_signal import table_signal
     from edgeadapt.training.angle.recordings import read_recording, refuse_mirrored_labels
 
     recordings = []

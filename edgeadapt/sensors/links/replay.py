@@ -5,7 +5,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 
-from edgeadapt.formats.recording import Run, describe_table, iter_runs
+from edgeadapt.formats.tables.recording import Run, describe_table, iter_runs
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.links.config import ReplayConfig
 from edgeadapt.sensors.source import LinkReporter, SourceStatus

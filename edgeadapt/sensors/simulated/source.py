@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edgeadapt.formats.recording import Run
+from edgeadapt.formats.tables.recording import Run
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.frames.config import places_of
 from edgeadapt.sensors.links.replay import PacedSource

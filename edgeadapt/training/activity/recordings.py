@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 
 from edgeadapt.activity.prompts import name_key
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats.recording import describe_table, iter_runs
-from edgeadapt.formats.table import read_table
+from edgeadapt.formats.tables.reader import read_table
+from edgeadapt.formats.tables.recording import describe_table, iter_runs
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.activity.archives import NO_LABEL, read_archive
 

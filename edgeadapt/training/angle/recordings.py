@@ -15,9 +15,9 @@ from edgeadapt.angle.references.alignment import label_lag_s
 from edgeadapt.angle.settings import AngleSettings, Convention
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.model_file import ModelFile
-from edgeadapt.formats.recording import REFERENCE_COLUMN
 from edgeadapt.formats.shipped import shipped_path
-from edgeadapt.formats.table import find_columns, read_table
+from edgeadapt.formats.tables.reader import find_columns, read_table
+from edgeadapt.formats.tables.recording import REFERENCE_COLUMN
 from edgeadapt.kinds import STRAIGHT_INTERIOR_DEG
 from edgeadapt.tracking.samples import Rows, Signal
 

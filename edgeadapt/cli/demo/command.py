@@ -20,7 +20,7 @@ def demo(
     prepare_for_daemon(logging.WARNING)
     import asyncio
 
-    from edgeadapt.cli.demo_run import run_demo
+    from edgeadapt.cli.demo.run import run_demo
 
     if not asyncio.run(run_demo(port, keep=keep)):
         raise typer.Abort

@@ -11,7 +11,7 @@ from rich.progress_bar import ProgressBar
 from rich.table import Table
 from rich.text import Text
 
-from edgeadapt.daemon.demo import Demo
+from edgeadapt.cli.demo.story import Demo
 from edgeadapt.messages import Reading
 
 REDRAW_S = 0.08

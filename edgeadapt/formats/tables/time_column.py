@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.formats.cells import decimal_mark_of, is_number, parse_number
-from edgeadapt.formats.table import Block
-from edgeadapt.formats.table_layout import BRACKETED_UNIT, Layout, unbracketed
+from edgeadapt.formats.tables.layout import BRACKETED_UNIT, Layout, unbracketed
+from edgeadapt.formats.tables.reader import Block
 
 Times = NDArray[np.float64]
 

@@ -6,8 +6,9 @@ from typing import Annotated
 
 import typer
 
-from edgeadapt.cli import options, stored
-from edgeadapt.cli.stored import open_data, when
+from edgeadapt.cli import options
+from edgeadapt.cli.study import stored
+from edgeadapt.cli.study.stored import open_data, when
 from edgeadapt.kinds import Json
 from edgeadapt.messages import counted, duration
 

@@ -50,10 +50,10 @@ def predict(
 ) -> None:
     """Calibrate, then write an angle or an activity for each row of FILE."""
     _start_quickly()
-    from edgeadapt.cli import prediction
-    from edgeadapt.cli.table_signal import announced
+    from edgeadapt.cli.recordings import prediction
+    from edgeadapt.cli.recordings.table_signal import announced
     from edgeadapt.formats.model_file import read_model
-    from edgeadapt.formats.recording import describe_companion, describe_table, model_columns
+    from edgeadapt.formats.tables.recording import describe_companion, describe_table, model_columns
     from edgeadapt.offline import load_model
 
     examples = _all_examples(file, examples or [], more_examples or [])
@@ -135,9 +135,9 @@ def align(
     import numpy as np
 
     from edgeadapt import offline
-    from edgeadapt.cli.table_signal import announced
-    from edgeadapt.formats.recording import REFERENCE_COLUMN, describe_table, read_timed
-    from edgeadapt.formats.writing import copy_with_column
+    from edgeadapt.cli.recordings.table_signal import announced
+    from edgeadapt.formats.tables.recording import REFERENCE_COLUMN, describe_table, read_timed
+    from edgeadapt.formats.tables.writing import copy_with_column
 
     _refuse_overwriting(out, [file, reference])
     if bool(label) == bool(imu):

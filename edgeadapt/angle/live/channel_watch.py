@@ -3,7 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.curve import MEMORY_S, Curve
+from edgeadapt.angle.live.curve import MEMORY_S, Curve
+from edgeadapt.angle.live.watch import TICK_S
 from edgeadapt.angle.survey import (
     ERRATIC,
     MAX_JUMP_SPANS,
@@ -11,7 +12,6 @@ from edgeadapt.angle.survey import (
     NO_READINGS,
     UNRESPONSIVE,
 )
-from edgeadapt.angle.watch import TICK_S
 from edgeadapt.tracking.cleaning import saturated
 from edgeadapt.tracking.samples import Rows
 

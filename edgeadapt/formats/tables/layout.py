@@ -12,8 +12,8 @@ from typing import Any
 from unicodedata import normalize
 
 from edgeadapt.errors import EdgeAdaptError
-from edgeadapt.formats import logs
 from edgeadapt.formats.cells import from_cell, is_missing, is_number
+from edgeadapt.formats.tables import logs
 from edgeadapt.formats.text import open_text
 from edgeadapt.formats.units import find_unit
 

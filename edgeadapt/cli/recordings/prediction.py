@@ -13,9 +13,9 @@ import numpy as np
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.cells import as_cell
-from edgeadapt.formats.recording import REFERENCE_COLUMN, Run, TableSignal, iter_runs
-from edgeadapt.formats.table import read_table
-from edgeadapt.formats.writing import number_lines
+from edgeadapt.formats.tables.reader import read_table
+from edgeadapt.formats.tables.recording import REFERENCE_COLUMN, Run, TableSignal, iter_runs
+from edgeadapt.formats.tables.writing import number_lines
 from edgeadapt.offline import Activities, Angles, CalibratedModel, Model, examples_from_labels
 from edgeadapt.tracking.estimator import Example, Occurrence
 from edgeadapt.tracking.records import SILENCE_ENDS_WEARING_S

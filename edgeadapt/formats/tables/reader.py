@@ -19,7 +19,7 @@ from edgeadapt.formats.cells import (
     is_number,
     parse_number,
 )
-from edgeadapt.formats.table_layout import Layout, find_columns, open_table, split_rows
+from edgeadapt.formats.tables.layout import Layout, find_columns, open_table, split_rows
 
 __all__ = ["Block", "RowReader", "Table", "find_columns", "iter_table", "read_table"]
 

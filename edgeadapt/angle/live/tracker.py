@@ -8,12 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.angle.channels import Channels
-from edgeadapt.angle.curve import MEMORY_S, Curve
 from edgeadapt.angle.gauge import Gauge
-from edgeadapt.angle.repetitions import RepetitionCounter
+from edgeadapt.angle.live.channel_watch import ChannelWatch
+from edgeadapt.angle.live.curve import MEMORY_S, Curve
+from edgeadapt.angle.live.repetitions import RepetitionCounter
+from edgeadapt.angle.live.watch import FitWatch, tick_rows
 from edgeadapt.angle.survey import MAX_JUMP_SPANS, PLAUSIBLE_SPANS
-from edgeadapt.angle.watch import FitWatch, tick_rows
-from edgeadapt.angle.watch_channels import ChannelWatch
 from edgeadapt.kinds import COLUMNS, Json
 from edgeadapt.tracking.cleaning import Cleaner
 from edgeadapt.tracking.estimator import Estimates, Occurrence

@@ -18,15 +18,15 @@ from numpy.typing import NDArray
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.cells import typed_number
 from edgeadapt.formats.model_file import ModelHeader
-from edgeadapt.formats.table import RowReader
-from edgeadapt.formats.table_layout import (
+from edgeadapt.formats.tables.layout import (
     BRACKETED_UNIT,
     Layout,
     find_columns,
     open_table,
     unbracketed,
 )
-from edgeadapt.formats.time_column import TimeColumn, find_time_column
+from edgeadapt.formats.tables.reader import RowReader
+from edgeadapt.formats.tables.time_column import TimeColumn, find_time_column
 from edgeadapt.formats.units import find_unit
 
 REFERENCE_COLUMN = "reference_deg"

@@ -8,8 +8,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from edgeadapt.api.server import running
-from edgeadapt.cli.demo_readout import Readout
-from edgeadapt.daemon.demo import Demo, demo_config
+from edgeadapt.cli.demo.readout import Readout
+from edgeadapt.cli.demo.story import Demo, demo_config
 from edgeadapt.messages import DEFAULT_PORT
 
 

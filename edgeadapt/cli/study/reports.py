@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from edgeadapt.cli import options, stored
+from edgeadapt.cli import options
+from edgeadapt.cli.study import stored
 from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.messages import counted
 

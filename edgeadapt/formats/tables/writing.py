@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.formats.atomic import replacing
-from edgeadapt.formats.recording import TableSignal
-from edgeadapt.formats.table import RowReader
-from edgeadapt.formats.table_layout import open_table
+from edgeadapt.formats.tables.layout import open_table
+from edgeadapt.formats.tables.reader import RowReader
+from edgeadapt.formats.tables.recording import TableSignal
 
 _LARGEST = 1e6
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import typer
 
 from edgeadapt.formats.model_file import ModelFile
-from edgeadapt.formats.recording import TableSignal, describe_table
+from edgeadapt.formats.tables.recording import TableSignal, describe_table
 from edgeadapt.tracking.samples import Signal
 
 

@@ -16,7 +16,7 @@ from itertools import chain
 
 import numpy as np
 
-from edgeadapt.angle.curve import MEMORY_S, POINTS, Curve, Located, largest_jump
+from edgeadapt.angle.live.curve import MEMORY_S, POINTS, Curve, Located, largest_jump
 from edgeadapt.angle.movement import SMOOTHING_S
 from edgeadapt.angle.survey import Survey
 from edgeadapt.kinds import Json

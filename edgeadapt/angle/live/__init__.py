@@ -1,0 +1,1 @@
+"""From live readings to angles and repetitions, with a watch on whether the calibration fits."""

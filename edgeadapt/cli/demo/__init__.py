@@ -1,0 +1,1 @@
+"""The demo: its command, its story and its read-out."""

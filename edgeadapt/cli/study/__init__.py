@@ -1,0 +1,1 @@
+"""The commands for wearers and for what is stored."""

@@ -1,0 +1,1 @@
+"""Recordings as tables, the way that loggers and spreadsheets save them."""
