@@ -86,7 +86,7 @@ def _adapt_as_published(
     learner = learner.replayed(unlabelled, seed)
     described, memberships = learner.describe(examples.windows), examples.memberships
     confusion, known = _cross_validate(learner, examples, described)
-    heads, windows = learner.fit(described, memberships), examples.windows.astype(np.float16)
+    heads, windows = learner.fit(described, memberships), examples.windows.astype(np.float32)
     log_priors = np.zeros(examples.class_count)
     return Adapted(Recogniser(learner, heads, log_priors, known, windows, memberships), confusion)
 

@@ -156,7 +156,7 @@ class Recogniser:
     heads: Heads
     log_priors: Rows
     known: Known
-    windows: NDArray[np.float16]
+    windows: NDArray[np.float32]
     memberships: Rows
     """With `windows`, what the heads learned from, so that they can be fitted again."""
 
@@ -214,7 +214,7 @@ class Recogniser:
             Heads(groups),
             arrays["log_priors"],
             Known(arrays["known_outlines"], arrays["known_labels"], *map(float, limits)),
-            arrays.get("example_windows", np.empty(0, np.float16)),
+            arrays.get("example_windows", np.empty(0, np.float32)),
             arrays.get("example_memberships", np.empty(0)),
         )
 

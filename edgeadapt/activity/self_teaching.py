@@ -100,7 +100,7 @@ def fit_recogniser(
         known.strange_beyond,
     )
     stored = guessed[spread(range(len(signatures)), _MOST_STORED - len(taught.windows))]
-    windows = np.concatenate([taught.windows, stored.windows]).clip(-6e4, 6e4).astype(np.float16)
+    windows = np.concatenate([taught.windows, stored.windows]).astype(np.float32)
     memberships = np.concatenate([taught.memberships, stored.memberships])
     return Recogniser(learner, heads, log_priors, known, windows, memberships)
 
