@@ -1,3 +1,3 @@
 """Joint angles and activities from wearables, adapted to each wearing without labels."""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

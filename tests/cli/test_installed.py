@@ -6,6 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from tests.support.pad_table import bending, write_pad_table
@@ -50,8 +51,12 @@ def test_it_runs_with_its_model_and_presets_and_without_torch(environment, sourc
     assert "Wrote 1,000 rows" in edgeadapt("predict", "pad.csv", "--out", "out.csv").stderr
     assert "channels r1, r2" in edgeadapt("serve", "--model", "emg").stderr  # From the preset.
     assert "edgeadapt.service" in edgeadapt("install-service", "--dry-run", "--root", ".").stdout
-    options = ["--channels", "r1,r6", "--label", "r2", "--convention", "flexion", "--rate", "50"]
-    refused = edgeadapt("train", "angle", "pad.csv", *options, "--out", "mine.safetensors")
+    labelled = np.column_stack(bending(20))[:, [0, 5, 6]]
+    np.savetxt(
+        environment / "lab.csv", labelled, "%g", ",", header="r1,r6,reference_deg", comments=""
+    )
+    options = ["--channels", "r1,r6", "--rate", "50"]
+    refused = edgeadapt("train", "angle", "lab.csv", *options, "--out", "mine.safetensors")
     assert refused.returncode == 1
     assert "[train]" in refused.stderr
     assert "Traceback" not in refused.stderr
