@@ -66,7 +66,8 @@ def probe(
     if config and (given or preset):
         raise EdgeAdaptError("Describe the sensor with --config or with flags, not with both.")
     chosen, entry = _from_config(config, sensor) if config else _from_flags(preset, given)
-    asyncio.run(Probe(chosen, typer.echo, capture).run(seconds, entry))
+    is_described = bool(preset or channels or not (serial or ble))
+    asyncio.run(Probe(chosen, typer.echo, capture, is_described=is_described).run(seconds, entry))
 
 
 def record(
@@ -165,9 +166,8 @@ def _from_flags(preset: str | None, given: dict[str, Any]) -> tuple["SensorConfi
     from edgeadapt.formats.settings import describe_invalid
     from edgeadapt.sensors.config import SensorConfig
 
-    is_described = not preset and "channels" in given and given.keys() & {"ble", "serial"}
     entry: dict[str, Any] = {"preset": preset or "pad", **given}
-    if is_described:
+    if not preset and "channels" in given and given.keys() & {"ble", "serial"}:
         entry = {**given, "models": []}
     try:
         return SensorConfig.model_validate({"name": "sensor"} | entry), entry

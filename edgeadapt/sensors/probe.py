@@ -4,7 +4,7 @@ import asyncio
 import logging
 import math
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
 from typing import BinaryIO
@@ -15,7 +15,7 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.sensors.config import SensorConfig
 from edgeadapt.sensors.describe import Entry, as_yaml, entries_for_text, entry_as_probed
 from edgeadapt.sensors.frames.binary import checksum_advice
-from edgeadapt.sensors.link_source import LinkSource
+from edgeadapt.sensors.link_source import LinkSource, decoder_for
 from edgeadapt.sensors.links.link import Chunk
 from edgeadapt.sensors.source import SourceStatus, log, open_source
 from edgeadapt.tracking.samples import Rows, SampleBlock
@@ -31,17 +31,23 @@ _JUDGED_ROWS = 20_000
 
 class Probe:
     def __init__(
-        self, config: SensorConfig, say: Callable[[str], None], capture: BinaryIO | None
+        self,
+        config: SensorConfig,
+        say: Callable[[str], None],
+        capture: BinaryIO | None,
+        *,
+        is_described: bool,
     ) -> None:
+        """Unless it `is_described`, only the link of `config` is the user's."""
         self._config = config
+        self._is_described = is_described
         self._say = say
         self._capture = capture
         self._source = open_source(config)
         self._has_heard = asyncio.Event()
         self._heard: list[tuple[Chunk, float]] = []
         self._heard_bytes = 0
-        self._first_rows: list[list[float]] = []
-        self._extremes = _Extremes(len(config.channels))
+        self._values = _Values(config)
         if isinstance(self._source, LinkSource):
             self._source.on_chunk = self._take_chunk
 
@@ -63,12 +69,24 @@ class Probe:
         frame, chunks = self._config.binary, [chunk.data for chunk, _ in self._heard]
         if frame and (advice := checksum_advice(frame, self._config.channels, chunks[:256])):
             raise EdgeAdaptError(advice)
-        if not self._first_rows:
+        if not self._is_described and (entries := entries_for_text(self._config, self._heard)):
+            for entry in entries:
+                self._say(self._values_under(entry).table())
+            self._say_entries(entries)
+            return
+        if not self._values.first_rows:
             self._say_entries(entries_for_text(self._config, self._heard))
             raise EdgeAdaptError(f"No sample could be read. {self._cause(status)}")
-        self._say_values()
+        self._say(self._values.table())
         self._say(f"\n{self._summary(status)}")
         self._say_entries([entry_as_probed(self._config, given, status.measured_rate_hz)])
+
+    def _values_under(self, entry: Entry) -> "_Values":
+        config = SensorConfig.model_validate({"name": self._config.name} | entry)
+        decoder, values = decoder_for(config), _Values(config)
+        if rows := [sample.values for chunk, _ in self._heard for sample in decoder.feed(*chunk)]:
+            values.add(np.array(rows))
+        return values
 
     def _cause(self, status: SourceStatus) -> str:
         if self._heard and isinstance(self._source, LinkSource):
@@ -87,8 +105,7 @@ class Probe:
 
     def _take_block(self, block: SampleBlock) -> None:
         self._has_heard.set()
-        self._first_rows += block.values[: _SHOWN_ROWS - len(self._first_rows)].tolist()
-        self._extremes.add(block)
+        self._values.add(block.values)
 
     def _say_entries(self, entries: list[Entry]) -> None:
         for entry in entries:
@@ -97,7 +114,8 @@ class Probe:
 
     def _say_state(self) -> None:
         status = self._source.status
-        self._say(f"{status.state.capitalize()}. {status.detail}".strip())
+        if self._is_described or not self._heard:
+            self._say(f"{status.state.capitalize()}. {status.detail}".strip())
 
     def _say_bytes(self) -> None:
         shown = b"".join(chunk.data for chunk, _ in self._heard)[:_SHOWN_BYTES]
@@ -107,21 +125,6 @@ class Probe:
             data = shown[start : start + _BYTES_A_LINE]
             text = "".join(chr(byte) if 32 <= byte < 127 else "." for byte in data)
             self._say(f"  {data.hex(' ').upper():{3 * _BYTES_A_LINE}} {text}")
-
-    def _say_values(self) -> None:
-        extremes = self._extremes
-        self._say("")
-        self._say_row(
-            f"In {self._config.units}" if self._config.units else "", self._config.channels
-        )
-        for number, row in enumerate(self._first_rows, 1):
-            self._say_row(f"Sample {number}", (f"{value:.6g}" for value in row))
-        self._say_row("Lowest", (f"{value:.6g}" for value in extremes.lowest))
-        self._say_row("Highest", (f"{value:.6g}" for value in extremes.highest))
-        self._say_row("Looks", extremes.verdicts())
-
-    def _say_row(self, title: str, cells: Iterable[str]) -> None:
-        self._say(f"{title:10}" + "".join(f" {cell:>10}" for cell in cells))
 
     def _summary(self, at_end: SourceStatus) -> str:
         status, rate_hz = self._source.status, at_end.measured_rate_hz
@@ -133,27 +136,37 @@ class Probe:
         )
 
 
-class _Extremes:
-    """Each channel's lowest and highest value, and how often it lately sat at them."""
+class _Values:
+    """Each channel's first, lowest and highest values, and how often it lately sat at those."""
 
-    def __init__(self, channels: int) -> None:
-        self._peaks = np.full((2, channels), -np.inf)  # Of the values negated, and as they are.
+    def __init__(self, config: SensorConfig) -> None:
+        self._config = config
+        self.first_rows: list[list[float]] = []
+        # Of the values negated, and as they are.
+        self._peaks = np.full((2, len(config.channels)), -np.inf)
         self._latest: deque[Rows] = deque(maxlen=_JUDGED_ROWS)
 
-    @property
-    def lowest(self) -> list[float]:
-        return (-self._peaks[0]).tolist()
+    def add(self, rows: Rows) -> None:
+        self.first_rows += rows[: _SHOWN_ROWS - len(self.first_rows)].tolist()
+        self._peaks = np.fmax(self._peaks, np.fmax.reduce(np.stack([-rows, rows], axis=1)))
+        self._latest.extend(rows)
 
-    @property
-    def highest(self) -> list[float]:
-        return self._peaks[1].tolist()
+    def table(self) -> str:
+        if not self.first_rows:
+            return ""
+        numbers = {f"Sample {number}": row for number, row in enumerate(self.first_rows, 1)}
+        numbers |= {"Lowest": (-self._peaks[0]).tolist(), "Highest": self._peaks[1].tolist()}
+        lines = {
+            f"In {self._config.units}" if self._config.units else "": self._config.channels,
+            **{title: [f"{value:.6g}" for value in row] for title, row in numbers.items()},
+            "Looks": self._verdicts(),
+        }
+        return "".join(
+            f"\n{title:10}" + "".join(f" {cell:>10}" for cell in cells)
+            for title, cells in lines.items()
+        )
 
-    def add(self, block: SampleBlock) -> None:
-        signed = np.stack([-block.values, block.values], axis=1)
-        self._peaks = np.fmax(self._peaks, np.fmax.reduce(signed))
-        self._latest.extend(block.values)
-
-    def verdicts(self) -> list[str]:
+    def _verdicts(self) -> list[str]:
         spans, rows = self._peaks.sum(axis=0), np.array(self._latest)
         changes = np.abs(np.diff(rows, axis=0))
         steps = changes.min(axis=0, where=changes > 0, initial=np.inf)

@@ -73,6 +73,25 @@ def test_a_whole_config_survives_being_printed(tmp_path, preset):
     assert again == config
 
 
+@pytest.mark.parametrize(
+    ("template", "channels"),
+    [
+        ("{x}\r\n", ["r1"]),
+        ("S1:{x} S2:{y}\r\n", ["S1", "S2"]),
+        ("{x},{y},{z},{x},{y},{z},{x}\r\n", [f"r{n}" for n in range(1, 8)]),  # As many as a pad's.
+    ],
+)
+def test_probe_reads_a_board_of_which_only_the_port_is_given(tmp_path, template, channels):
+    with PtyBoard(tmp_path / "tty") as board:
+        board.stream(printed(template), 200, repeat=True)
+        result = invoke(probe, "--serial", board.path, "--seconds", 0.6)
+    assert result.exception is None
+    assert "Unreadable" not in result.output
+    assert re.search(rf"Looks( +alive){{{len(channels)}}}\n", result.output)
+    entry = sensor_of(result.output[result.output.rindex("sensors:") :], tmp_path)
+    assert list(entry.channels) == channels
+
+
 def test_probe_names_the_tags_and_its_entry_then_works(tmp_path):
     with PtyBoard(tmp_path / "tty") as board:
         board.stream(printed(TAGGED), 200, repeat=True)
