@@ -96,7 +96,7 @@ def test_a_calibration_may_hold_fewer_channels_than_the_recording(tmp_path):
         (["--range", "90:10"], "smaller flexion first"),
         (["--channels", "r1,r2,r6"], "would ignore the channels r2"),
         (["--model", "stretch"], "--channels"),
-        (["--examples", "FILE"], "no header with the columns"),
+        (["--examples", "FILE"], "the file that `edgeadapt align` writes"),
         (["--joint", "knee"], "trained on the elbow"),
         (["--rate", "0"], "positive number"),
     ],

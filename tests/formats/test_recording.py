@@ -28,6 +28,10 @@ def saved(tmp_path, text, name="table.csv"):
         ("Abtastrate;12,5 Hz", 12.5),
         ("Notch filter: 50 Hz\nBand 20-450 Hz\nRecorded at 1 kHz", 1000),
         ("200 Hz, with a 20 Hz low-pass", 200),
+        ("Notch: 50 Hz\nSample interval: 8 ms", 125),
+        ("Sampling period (µs),500", 2000),
+        ("dt = 0,02 sec", 50),
+        ("Sample rate: 60 Hz\nSample period: 17 ms", 60),
     ],
 )
 @pytest.mark.parametrize("channels", [["x", "y"], ["2", "3"]])
@@ -41,6 +45,7 @@ def test_one_rate_in_the_preamble_is_taken(tmp_path, preamble, rate_hz, channels
     ("text", "message"),
     [
         (f"x,y,z\n{ROWS}", "gives no sample rate, .* --rate"),
+        (f"Sample interval: 20\nx,y,z\n{ROWS}", "gives no sample rate"),
         (f"Mains: 50 Hz\nx,y,z\n{ROWS}", "gives no sample rate"),
         (f"Accel 100 Hz, EMG 1000 Hz\nx,y,z\n{ROWS}", "mentions 100 Hz and 1000 Hz"),
         (f"# rate_hz: fast\nx,y,z\n{ROWS}", "must be followed by a positive number"),
@@ -157,3 +162,38 @@ def test_numbers_are_written_as_python_would_write_them():
     values[random.random(values.shape) < 0.1] = np.nan
     expected = "".join(f"{a:z.3f},{b:z.1f},{c:z.0f}\n" for a, b, c in values.T)
     assert number_lines(list(values), [3, 1, 0]) == expected.replace("nan", "")
+
+
+@pytest.mark.parametrize(
+    ("head", "line"),
+    [
+        ("# t a b\n", "{s:.6e} {a:.6e} {b:.6e}"),
+        ("% fs = 50\n% a b\n", "  {a}  {b}"),
+        ("Separator\tTab\n***End_of_Header***\nX_Value\ta\tb\tComment\n", "{s:.6f}\t{a}\t{b}"),
+        ("I (31) boot: ESP-IDF v5.1 bootloader\n", "I ({ms}) sleeve: a={a} b={b}"),
+        ("", "\x1b[0;32mI ({ms}) sleeve: a={a} b={b}\x1b[0m"),
+        ("*** Booting Zephyr OS ***\n", "[00:00:{s:06.3f},000] <inf> main: a: {a}, b: {b}"),
+    ],
+)
+def test_other_programs_files_give_their_values_and_rate(tmp_path, head, line):
+    rows = [[500 + n % 7, 600 + n % 5] for n in range(300)]
+    lines = [line.format(s=n / 50, ms=500 + 20 * n, a=a, b=b) for n, (a, b) in enumerate(rows)]
+    path = saved(tmp_path, head + "\n".join(lines) + "\n")
+    assert describe_table(path, ["a", "b"]).rate_hz == 50
+    assert read_table(path, ["a", "b"]).values.tolist() == rows
+
+
+def test_a_number_that_falls_on_another_files_time_column_is_refused(tmp_path):
+    bare = describe_table(saved(tmp_path, ROWS), ["1", "2"], 50)
+    with pytest.raises(EdgeAdaptError, match=r"Column 1 of .* is time_s"):
+        describe_companion(saved(tmp_path, f"time_s,a,b\n{ROWS}", "taught.csv"), bare)
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize("padding", range(3))
+def test_one_accent_deep_in_a_file_settles_its_encoding(tmp_path, encoding, padding):
+    """In UTF-8, one of the paddings puts the two bytes of the accent in different blocks."""
+    label = "s" * padding + "é"
+    text = "x,label\n" + "1,a\n" * 32765 + f"2,{label}\n" + "3,a\n" * 40000
+    (path := tmp_path / "long.csv").write_text(text, encoding=encoding)
+    assert read_table(path, ["x"], ["label"]).texts["label"][32765] == label

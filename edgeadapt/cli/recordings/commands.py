@@ -171,7 +171,7 @@ def align(
     typer.echo(
         f"Lag {aligned.lag_s:.3f} s (the first row of {file} is at that time in {reference}); "
         f"clock drift {aligned.drift_ppm:.0f} ppm; correlation {aligned.match:.2f}.\n"
-        f"Flexion runs from {known_deg.min():.0f} to {known_deg.max():.0f} degrees, and the "
+        f"Flexion runs from {known_deg.min():z.0f} to {known_deg.max():.0f} degrees, and the "
         f"readings {'rise' if aligned.readings_rise else 'fall'} on bending.\n"
         f"Wrote {len(rows):,} rows to {out}, {len(known_deg):,} with a reference.",
         err=True,

@@ -13,7 +13,7 @@ import numpy as np
 from edgeadapt.errors import CalibrationRefused, EdgeAdaptError
 from edgeadapt.formats.atomic import replacing
 from edgeadapt.formats.cells import as_cell
-from edgeadapt.formats.tables.reader import read_table
+from edgeadapt.formats.tables.reader import find_columns, read_table
 from edgeadapt.formats.tables.recording import REFERENCE_COLUMN, Run, TableSignal, iter_runs
 from edgeadapt.formats.tables.writing import number_lines
 from edgeadapt.offline import Activities, Angles, CalibratedModel, Model, examples_from_labels
@@ -41,6 +41,13 @@ def read_examples(table: TableSignal, model: Model) -> list[Example]:
         examples = examples_from_labels(whole.values, whole.texts[column], signal)
     else:
         column, remedy = REFERENCE_COLUMN, "Fill it with `edgeadapt align`."
+        try:
+            find_columns(table.path, [[*table.channels, column]])
+        except EdgeAdaptError:
+            raise EdgeAdaptError(
+                f"{table.path} has no column `{column}`, the true flexion. "
+                "Give the file that `edgeadapt align` writes, or an export."
+            ) from None
         examples = [
             Example("", each[:, :-1], signal, each[:, -1])
             for runs in _wearings(table, [column])

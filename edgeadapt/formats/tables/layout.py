@@ -104,7 +104,9 @@ def _splits(head: Sequence[str]) -> Iterator[tuple[int, str, list[str]]]:
 
 
 def _cells(line: str, separator: str) -> list[str]:
-    return next(split_rows([line], separator), [])
+    cells: list[str] = next(split_rows([line], separator), [])
+    # As in NumPy's and Octave's header, `# a b`.
+    return cells[1:] if separator == " " and cells[:1] in (["#"], ["%"]) else cells
 
 
 def _match(

@@ -10,7 +10,9 @@ from edgeadapt.errors import EdgeAdaptError
 _CLOCK = r"(\d+:\d\d:\d\d(?:[.,:]\d+)?)"
 _VALUES = r"(?![-+]\d{4},)[-+.\d]+(?:, ?[-+.\d]+){2,}\s*$"  # A time zone is not the first of them.
 _TERMINALS_CLOCK = re.compile(
-    rf"\s*(?:(?:[\d/-]+ )?{_CLOCK}(?:\s*-?>|\s+(?={_VALUES}))|\[(?:[\d/-]+[ T])?{_CLOCK}\])"
+    rf"\s*(?:(?:[\d/-]+ )?{_CLOCK}(?:\s*-?>|\s+(?={_VALUES}))"
+    rf"|\[(?:[\d/-]+[ T])?{_CLOCK}(?:,\d+)?\](?: <\w+>)?"
+    r"|(?:\x1b\[[\d;]*m)?[EWID] \((\d+)\) )"  # ESP-IDF's, in milliseconds.
 )
 # A bracket, or a label and then a value. A day and a time, or an address, are neither.
 _LABELLED = re.compile(
@@ -72,7 +74,9 @@ def as_table(
 
 def _split_clock(line: str) -> tuple[str, str]:
     found = _TERMINALS_CLOCK.match(line)
-    return (found[1] or found[2], line[found.end() :].strip()) if found else ("", line.strip())
+    if not found:
+        return "", line.strip()
+    return found[1] or found[2] or f"{found[3]}ms", line[found.end() :].strip()
 
 
 def _titles(

@@ -26,7 +26,7 @@ from edgeadapt.formats.tables.layout import (
     unbracketed,
 )
 from edgeadapt.formats.tables.reader import RowReader
-from edgeadapt.formats.tables.time_column import TimeColumn, find_time_column
+from edgeadapt.formats.tables.time_column import TimeColumn, find_time_column, is_time_title
 from edgeadapt.formats.units import find_unit
 
 REFERENCE_COLUMN = "reference_deg"
@@ -42,6 +42,11 @@ _NAMED_RATE = re.compile(
     r"(?:sampl\w*[ _-]?(?:rate|freq\w*)|\bfs|(?:rate|freq\w*|odr)(?=[ _(\[]+k?hz))"
     rf"[ _(\[]*(?P<kilo>k?)(?:hz)?[\s)\]:=,;\"]*{_NUMBER}(?![.,]?\d|\s*[a-z])"
 )
+_NAMED_PERIOD = re.compile(
+    r"(?:sampl\w*[ _-]?(?:interval|period)|\bdt\b)[ _(\[]*(?P<before>[muμ]?s\b)?"
+    rf"[\s)\]:=,;\"]*{_NUMBER}[\s,;\"]*(?P<after>[muμ]?s(?=\b|ec))?"
+)
+_PERIOD_UNITS_HZ = {"s": 1, "ms": 1e3, "us": 1e6, "μs": 1e6}
 _OTHER_FREQUENCY = re.compile(
     r"filter|notch|cut.?off|pass\b|mains|band|[lh]pf|power.?line|\d\s*-\s*$"
 )
@@ -99,6 +104,13 @@ def describe_table(
     with open_table(path, channels) as (layout, lines):
         time_column = find_time_column(layout, next(iter(RowReader(path, channels, layout, lines))))
 
+    titles = tuple(layout.titles[column].strip() for column in layout.columns)
+    for name, title in zip(channels, titles, strict=True):
+        if name.isdecimal() and is_time_title(title):
+            raise EdgeAdaptError(
+                f"Column {name} of {path} is {title}, which is a time and not a reading. Give "
+                "the channels by name, and put a header with those names on a file that has none."
+            )
     taken = []
     if rate_hz is None:
         expected_hz = fallback_hz or (model.recorded_rate_hz or model.rate_hz if model else None)
@@ -119,7 +131,7 @@ def describe_table(
     return TableSignal(
         path,
         tuple(channels),
-        tuple(layout.titles[column].strip() for column in layout.columns),
+        titles,
         rate_hz,
         units,
         f"Reading {path} {', and '.join(taken)}." if taken else "",
@@ -192,7 +204,7 @@ def _own_rate_hz(
             if (rate_hz := typed_number(stated.strip(' \t,;"|'))) > 0:
                 return rate_hz, ""
         raise EdgeAdaptError(f"{path}: `# rate_hz:` must be followed by a positive number.")
-    mentioned_hz = _mentioned_rates_hz(layout.preamble)
+    mentioned_hz = _mentioned_rates_hz(layout.preamble) or _rates_of_periods_hz(layout.preamble)
     if times and len(mentioned_hz) > 1:
         mentioned_hz = [
             each for each in mentioned_hz if math.isclose(each, times.rate_hz, rel_tol=_SAME_RATE)
@@ -236,6 +248,16 @@ def _mentioned_rates_hz(preamble: Sequence[str]) -> list[float]:
                     with suppress(ValueError):
                         rates_hz.add(typed_number(found["number"]) * (1000 if found["kilo"] else 1))
     return sorted(rates_hz - {0})
+
+
+def _rates_of_periods_hz(preamble: Sequence[str]) -> list[float]:
+    """A period counts only with its unit."""
+    rates_hz = set()
+    for period in _NAMED_PERIOD.finditer("".join(preamble).casefold()):
+        with suppress(KeyError, ValueError, ZeroDivisionError):
+            unit_hz = _PERIOD_UNITS_HZ[period["before"] or period["after"]]
+            rates_hz.add(round(unit_hz / typed_number(period["number"]), 6))
+    return sorted(rates_hz)
 
 
 def _own_units(layout: Layout) -> str | None:

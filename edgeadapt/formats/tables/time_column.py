@@ -122,13 +122,18 @@ def find_time_column(layout: Layout, first: Block) -> TimeColumn | None:
     return None
 
 
+def is_time_title(title: str) -> bool:
+    return bool(_TIME_WORDS.intersection(_words(title)))
+
+
 def _words(title: str) -> list[str]:
     return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])", " ", title).casefold())
 
 
 def _names_a_time(words: Sequence[str]) -> bool:
-    """`t (ms)` does, but not `T (°C)`."""
-    return set(words).difference(_UNITS_S) == {"t"} or bool(_TIME_WORDS.intersection(words))
+    """`t (ms)` and LabVIEW's `X_Value` do, but not `T (°C)`."""
+    rest = set(words).difference(_UNITS_S)
+    return rest in ({"t"}, {"x", "value"}) or bool(_TIME_WORDS.intersection(words))
 
 
 def _unix_unit_s(cell: str) -> float | None:
