@@ -2,7 +2,7 @@
 
     python -m tools.benchmark_daemon
 
-Needs dbus-daemon. BLE goes through unmodified bleak to a stand-in BlueZ; serial through a pty.
+Needs dbus-daemon and mosquitto. BLE goes through bleak to a stand-in BlueZ; serial through a pty.
 """
 
 import asyncio
@@ -25,10 +25,12 @@ import numpy as np
 import psutil
 from websockets.asyncio.client import connect
 
+from edgeadapt.daemon.config import MAX_SENSORS
 from edgeadapt.kinds import Request
 from edgeadapt.offline import load_model
 from edgeadapt.sensors.presets import IMU_CHANNELS
 from edgeadapt.sensors.simulated.imu import ACTIVITIES, SimulatedImu
+from tests.mqtt.broker import Broker
 from tests.support.bluez import PrivateBluetooth
 from tests.support.daemon import RunningDaemon, serving, wait_for
 from tests.support.pad_table import RATE_HZ, bending
@@ -56,10 +58,10 @@ for line in connection.getresponse():
 """
 
 
-def cpu_percent(pid: int) -> float:
+def cpu_percent(pid: int, window_s: float = CPU_WINDOW_S) -> float:
     process = psutil.Process(pid)
     process.cpu_percent()
-    return process.cpu_percent(CPU_WINDOW_S)
+    return process.cpu_percent(window_s)
 
 
 def memory(daemon: RunningDaemon) -> str:
@@ -109,8 +111,8 @@ def angle_latencies_while_computing(daemon: RunningDaemon, **request: object) ->
     return times_s
 
 
-def imu_teaching_then_routine() -> np.ndarray:
-    imu = SimulatedImu(RATE_HZ)
+def imu_teaching_then_routine(*, gyroscope: bool = False) -> np.ndarray:
+    imu = SimulatedImu(RATE_HZ, gyroscope=gyroscope)
     estimator = load_model("imu", channels=IMU_CHANNELS, rate_hz=RATE_HZ).estimator
     parts = []
     for step in estimator.steps(Request(teach=tuple(ACTIVITIES))):
@@ -158,6 +160,54 @@ def pad_and_imu(folder: Path) -> None:
             time.sleep(1)  # The daemon hands back a calibration's memory just after the verdict.
             print(f"Pad, IMU and a dashboard's requests, after teaching: {memory(daemon)}")
             print(f"GET /v1/angle during calibrations: {percentiles(times_s)}")
+
+
+def long_replay(folder: Path) -> None:
+    """The heaviest default job: the six-channel model's ReplaySSL, beside a pad, with HTTPS on."""
+    folder.mkdir()
+    imu = {"name": "imu", "serial": str(folder / "imu"), "models": ["imu6"], "units": "g,deg/s"}
+    imu["channels"] = [*IMU_CHANNELS, "gyro_x", "gyro_y", "gyro_z"]
+    http = {"https": {"host": "127.0.0.1", "port": 0}}
+    config = {"sensors": [{"name": "pad", "preset": "pad"}, imu], "http": http}
+    with PrivateBluetooth() as bluetooth, PtyBoard(folder / "imu") as board:
+        bluetooth.add_device("pad").stream(pad_frames(bending(900)[0]), RATE_HZ)
+        bus = {"DBUS_SYSTEM_BUS_ADDRESS": bluetooth.address}
+        with serving(folder, config=config, env=bus, hurried=True) as daemon, dashboard(daemon):
+            board.stream(text_frames(imu_teaching_then_routine(gyroscope=True)), 10 * RATE_HZ)
+            taught = daemon.calibrate(teach=ACTIVITIES)["id"]
+            times_s = []
+            while daemon.client.activity()["calibration"] == taught:
+                status = daemon.client.status()["sensors"][1]
+                assert status["link"]["state"] == "streaming", "the replay never took over"
+                started_s = time.perf_counter()
+                daemon.client.angle()
+                times_s += [time.perf_counter() - started_s] * bool(status["calibrating"])
+                time.sleep(0.01 if status["calibrating"] else 0.1)
+            replay = daemon.client.status()["sensors"][1]["models"][0]["calibration"]
+            cpu_s = replay["cost"]["cpu_s"]
+            time.sleep(1)
+            print(f"Pad, imu6 and HTTPS, after a replay of {cpu_s:.2f} s of CPU: {memory(daemon)}")
+            print(f"GET /v1/angle during it, on new connections: {percentiles(times_s)}")
+
+
+def poses_and_mqtt(folder: Path) -> None:
+    folder.mkdir()
+    broker = Broker(folder)
+    broker.start()
+    try:
+        for count in (1, MAX_SENSORS):
+            sensors = [{"name": f"pad{index}", "simulated": "pad"} for index in range(count)]
+            for mqtt in (None, {"host": "127.0.0.1", "port": broker.port}):
+                config = {"sensors": sensors, "mqtt": mqtt}
+                with serving(folder / f"{count}-{bool(mqtt)}", config=config) as daemon:
+                    cost = daemon.calibrate(sensor="pad0", poses_deg=[10, 90])["cost"]
+                    print(
+                        f"{count} simulated pads, MQTT {'on' if mqtt else 'off'}: "
+                        f"{cpu_percent(daemon.process.pid, 10):.1f}% of a core; "
+                        f"a calibration with poses took {cost['cpu_s'] * 1000:.0f} ms"
+                    )
+    finally:
+        broker.stop()
 
 
 async def listen(url: str, over_websocket: bool, heard: list[tuple[float, bytes]]) -> None:
@@ -221,7 +271,7 @@ def many_clients(folder: Path) -> None:
 
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
-        for measure in (pad_over_ble, pad_and_imu, many_clients):
+        for measure in (pad_over_ble, pad_and_imu, long_replay, poses_and_mqtt, many_clients):
             if measure.__name__ in (sys.argv[1:] or [measure.__name__]):
                 measure(Path(folder) / measure.__name__)
 
