@@ -45,6 +45,8 @@ class Request:
     """The flexion that the wearer holds as the prompts for an IMU reference begin."""
     prompted: bool = False
     """The rows begin at the first prompt, and the wearer was following the prompts."""
+    live: bool = False
+    """The rows come from a sensor, so no example is of them unless it is `fresh`."""
     sensor_facts: Json = field(default_factory=dict)
     """The latest `summary["sensor_facts"]` of this sensor's calibrations, such as channel signs."""
 

@@ -120,7 +120,10 @@ class Attempt:
         with cancelled_by(self.cancelled):
             stop_if_cancelled()
             request = replace(
-                self.request, prompted=not self.automatic, sensor_facts=remembered.sensor_facts
+                self.request,
+                prompted=not self.automatic,
+                live=True,
+                sensor_facts=remembered.sensor_facts,
             )
             fresh = self._fresh_examples(request)
             redone = {each.label for each in fresh} - {""}
