@@ -87,16 +87,16 @@ def label_lag_s(rows: Rows, flexion_deg: Rows, rate_hz: float) -> float | None:
 
 def _band_passed(series: Series, rate_hz: float) -> Series:
     """Each channel on an even grid and on one scale, without its noise and its baseline."""
-    columns = sensible(series.values).reshape(len(series.values), -1)
-    columns = columns[:, np.isfinite(columns).mean(axis=0) >= np.isfinite(columns).mean() / 2]
+    columns = series.values.reshape(len(series.values), -1)
+    known_shares = np.isfinite(sensible(columns)).mean(axis=0)
+    columns = columns[:, known_shares >= known_shares.mean() / 2]
     if np.ptp(series.time_s) < _LEAST_OVERLAP_S:
         raise CalibrationRefused(
             "The reference and the readings must each cover a few seconds. Record several bends."
         )
     rows_a_point = len(columns) / np.ptp(series.time_s) / rate_hz
     grid_s = series.grid_s(rate_hz)
-    even = Series(series.time_s, smooth(columns, rows_a_point / 3)).at(grid_s)
-    even[~np.isfinite(even).all(axis=1)] = np.nan
+    even = Series(series.time_s, columns).resampled(grid_s, rows_a_point)
     band = smooth(even, _NOISE_S * rate_hz) - smooth(even, _BASELINE_S * rate_hz)
     # Clipped, so that a spike or a jump of the baseline weighs no more than a bend.
     known = band[np.isfinite(band[:, 0])]

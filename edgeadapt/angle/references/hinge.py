@@ -15,7 +15,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from edgeadapt.angle.references.series import Series, sensible, smooth, unbroken
+from edgeadapt.angle.references.series import Series, smooth, unbroken
 from edgeadapt.errors import CalibrationRefused
 from edgeadapt.formats.units import parse_units
 from edgeadapt.tracking.estimator import ReferenceMotion
@@ -55,10 +55,7 @@ def segment_of(motion: ReferenceMotion, time_s: Rows, like: Segment | None = Non
     """A gyroscope that states no unit, and hardly moves, is taken to have that of `like`."""
     name = motion.name
     rows_a_point = motion.signal.rate_hz / RATE_HZ
-    values = Series(motion.time_s, smooth(sensible(motion.values[:, :6]), rows_a_point / 3)).at(
-        time_s
-    )
-    values[~np.isfinite(values).all(axis=1)] = np.nan
+    values = Series(motion.time_s, motion.values[:, :6]).resampled(time_s, rows_a_point)
     sizes = np.linalg.norm(values[np.isfinite(values[:, 0]), :3], axis=1)
     if len(sizes) < RATE_HZ:
         raise CalibrationRefused(
@@ -72,13 +69,15 @@ def segment_of(motion: ReferenceMotion, time_s: Rows, like: Segment | None = Non
             f"The acceleration from {name} does not include gravity, so it gives no tilt. "
             "Use the raw accelerometer, in the first three channels, and check its unit."
         )
-    acceleration, turn = values[:, :3] / usual, values[:, 3:]
+    acceleration, turn = values[:, :3], values[:, 3:]
+    acceleration /= usual
     if turn.shape[1] < 3 or not np.nan_to_num(turn).any():
         return Segment(name, time_s, acceleration, None)
     expected = like.gyroscope_unit_rad_s if like else None
     expected = stated["rotation"].size if "rotation" in stated else expected
     unit_rad_s = _gyroscope_unit_rad_s(acceleration, turn, expected)
-    return Segment(name, time_s, acceleration, turn * unit_rad_s, unit_rad_s)
+    turn *= unit_rad_s
+    return Segment(name, time_s, acceleration, turn, unit_rad_s)
 
 
 def _gyroscope_unit_rad_s(acceleration: Rows, turn: Rows, expected: float | None) -> float:

@@ -31,6 +31,15 @@ class Series(NamedTuple):
             values[first : np.searchsorted(time_s, known_s[gap + 1])] = np.nan
         return values
 
+    def resampled(self, time_s: Rows, rows_a_point: float) -> Rows:
+        """Smoothed so that nothing aliases, with NaN all through a row that is partly unknown."""
+        columns = np.atleast_2d(self.values.T)
+        even = np.empty((len(columns), len(time_s)))
+        for column, out in zip(columns, even, strict=True):  # One by one, to save memory.
+            out[:] = Series(self.time_s, smooth(sensible(column), rows_a_point / 3)).at(time_s)
+        even[:, ~np.isfinite(even).all(axis=0)] = np.nan
+        return even.T
+
     def between(self, start_s: float, end_s: float) -> "Series":
         first, end = np.searchsorted(self.time_s, [start_s, end_s])
         return Series(self.time_s[first:end], self.values[first:end])
