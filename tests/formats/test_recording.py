@@ -5,6 +5,8 @@ from edgeadapt.errors import EdgeAdaptError
 from edgeadapt.formats.tables.reader import read_table
 from edgeadapt.formats.tables.recording import describe_companion, describe_table
 from edgeadapt.formats.tables.writing import number_lines
+from edgeadapt.study.export import header_line, signal_lines
+from edgeadapt.tracking.samples import Signal
 
 ROWS = "".join(f"{row % 7},{row % 5},0.5\n" for row in range(300))
 TIMED = "time,x\n" + "".join(f"{row / 100},1\n" for row in range(300))
@@ -197,3 +199,14 @@ def test_one_accent_deep_in_a_file_settles_its_encoding(tmp_path, encoding, padd
     text = "x,label\n" + "1,a\n" * 32765 + f"2,{label}\n" + "3,a\n" * 40000
     (path := tmp_path / "long.csv").write_text(text, encoding=encoding)
     assert read_table(path, ["x"], ["label"]).texts["label"][32765] == label
+
+
+def test_our_own_files_need_no_channels_named(tmp_path):
+    head = "# edgeadapt_recording: 1\n# rate_hz: 50\ntime_s,S1,S2\n"
+    assert describe_table(saved(tmp_path, head + ROWS)).channels == ("S1", "S2")
+    signal = Signal(("S1", "S2"), 50, "any")
+    lines = [*signal_lines(signal), header_line(signal, ["time"]).strip(), ROWS]
+    exported = describe_table(saved(tmp_path, "\n".join(lines)))
+    assert (exported.channels, exported.units) == (("S1", "S2"), None)
+    with pytest.raises(EdgeAdaptError, match="--channels"):
+        describe_table(saved(tmp_path, TIMED))

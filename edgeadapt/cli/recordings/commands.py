@@ -64,6 +64,8 @@ def predict(
         raise EdgeAdaptError(f"{loaded.name} needs --examples: a recording with a `label` column.")
     if names := options.split_names(channels):
         _refuse_surplus(names, loaded)
+    elif not all(loaded.header.channel_sets):
+        names = model_columns(file, loaded.header)
     else:
         paths = filter(None, (file, calibrate_on, *examples))
         names = min((model_columns(each, loaded.header) for each in paths), key=len)

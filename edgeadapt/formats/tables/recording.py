@@ -155,9 +155,23 @@ def describe_companion(
 
 def model_columns(path: Path, model: ModelHeader | None) -> list[str]:
     """All that the model can read, as a live sensor would offer: it may fall back on the others."""
-    if model is None or not all(model.channel_sets):
-        raise EdgeAdaptError(f"Say which columns of {path} hold the readings, with --channels.")
-    return find_columns(path, sorted(model.channel_sets, key=len, reverse=True))
+    if model and all(model.channel_sets):
+        return find_columns(path, sorted(model.channel_sets, key=len, reverse=True))
+    if channels := _saved_channels(path):
+        return channels
+    raise EdgeAdaptError(f"Say which columns of {path} hold the readings, with --channels.")
+
+
+def _saved_channels(path: Path) -> list[str]:
+    """Those of the sensor, if `record` or `export` wrote the file."""
+    with suppress(EdgeAdaptError), open_table(path, ["1"]) as (layout, _):
+        mark, titles = "".join(layout.preamble[:1]), layout.titles
+        if mark.startswith("# edgeadapt_recording:"):
+            return titles[1:]
+        ends = [at for at, title in enumerate(titles) if title in ("time", "edgeadapt_time")]
+        if mark.startswith("# edgeadapt_export:") and ends:
+            return titles[: ends[-1]]
+    return []
 
 
 def iter_runs(table: TableSignal, also: Sequence[str] = ()) -> Iterator[Run]:
@@ -262,7 +276,8 @@ def _rates_of_periods_hz(preamble: Sequence[str]) -> list[float]:
 
 def _own_units(layout: Layout) -> str | None:
     """One for each kind of channel, from the first of the places where tables give them."""
-    if stated := _ours(layout, "units"):
+    # An export says "any" of a sensor whose model needs no units.
+    if (stated := _ours(layout, "units")) and stated != "any":
         return ",".join(re.findall(r'[^\s,;"|]+', stated)) or None
     titles = [layout.titles[column].strip() for column in layout.columns]
     suffixes = [re.split(r"[\s_]+", title)[1:][-1:] for title in titles]
