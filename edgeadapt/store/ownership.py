@@ -10,6 +10,7 @@ from edgeadapt.kinds import COLUMNS
 from edgeadapt.names import as_known
 from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database
+from edgeadapt.store.exercise import recount_holds
 from edgeadapt.store.schema import CHUNK_TABLES
 from edgeadapt.store.tables.chunks import chunk_rows, decode_chunk, insert_chunk, read_chunks
 from edgeadapt.store.tables.rollups import MINUTE_S, forget_hours, roll_up
@@ -70,8 +71,9 @@ def find_unassigned(timeline: Timeline, wearings: Sequence[StoredWearing]) -> li
 
 def assign_wearer(db: Database, wearing_id: int, wearer: str | None) -> None:
     """All that the wearing holds goes with it, the examples taught in it too."""
-    wearing_numbered(db, Timeline(db), wearing_id)
-    db.execute("UPDATE wearings SET wearer = ? WHERE id = ?", (wearer, wearing_id))
+    if wearing_numbered(db, Timeline(db), wearing_id).wearer != wearer:
+        db.execute("UPDATE wearings SET wearer = ? WHERE id = ?", (wearer, wearing_id))
+        recount_holds(db, wearing_id)
 
 
 def seq_from(db: Database, wearing: StoredWearing, time_s: float) -> int:
@@ -122,6 +124,8 @@ def split_wearing(
             (number, wearing.id, time_s, later),
         )
     _move_estimates(db, wearing, time_s, seq, number, later=later)
+    if wearer != wearing.wearer:
+        recount_holds(db, number)
     return number
 
 

@@ -21,6 +21,7 @@ from edgeadapt.store import backup, database
 from edgeadapt.store.clock import Timeline
 from edgeadapt.store.database import Database
 from edgeadapt.store.erasure import Eraser
+from edgeadapt.store.exercise import recount_holds
 from edgeadapt.store.ownership import assign_wearer, existing_wearer, known_wearers, split_wearing
 from edgeadapt.store.selection import Selection, local, parse_time, select
 from edgeadapt.store.tables import checks, markers, plans
@@ -38,6 +39,7 @@ class Download:
     name: str
     media_type: str
     pieces: Generator[bytes, None, None]
+    warnings: Sequence[str] = ()
 
     def save(self, file: IO[bytes]) -> None:
         file.writelines(self.pieces)
@@ -134,7 +136,10 @@ class LocalData:
                 "A plan is in force at once, so its start cannot be in the future."
             )
         with self._changing() as db:
-            plans.set_plan(db, _named(db, wearer, new_wearer), plan, since)
+            plans.set_plan(db, wearer := _named(db, wearer, new_wearer), plan, since)
+            if start is not None:
+                for each in find_wearings(db, Timeline(db), Selection(wearer=wearer, start=since)):
+                    recount_holds(db, each.id)
         return asdict(plan)
 
     def end_plan(self, wearer: str) -> None:
@@ -145,6 +150,7 @@ class LocalData:
         from edgeadapt.study.report.contents import build_report, pooled
         from edgeadapt.study.report.page import report_html
         from edgeadapt.study.report.table import report_csv
+        from edgeadapt.study.report.wording import copy_words
 
         stores = zip([self, *map(LocalData, self._others)], self._devices, strict=True)
         reports, is_known = [], chosen.get("wearer") is None
@@ -156,8 +162,10 @@ class LocalData:
                     existing_wearer(db, chosen["wearer"])  # A misspelt name is no empty report.
                 reports.append(build_report(db, selection, device))
                 name = _named_for(db, selection, f"report.{format}")
-        text = (report_csv if format == "csv" else report_html)(pooled(reports))
-        return Download(name, f"text/{format}", (piece for piece in [text.encode()]))
+        report = pooled(reports)
+        text = (report_csv if format == "csv" else report_html)(report)
+        warnings = dict.fromkeys(copy_words(each) for each in report.sections if each.also_in)
+        return Download(name, f"text/{format}", (piece for piece in [text.encode()]), [*warnings])
 
     def export(self, **chosen: Any) -> Download:
         from edgeadapt.study.export import plan_export, write_export

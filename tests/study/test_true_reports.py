@@ -156,6 +156,48 @@ def test_a_plan_is_set_against_what_was_done(home):
     assert "has no plan" in home.cli("plan", "absent")
 
 
+def done_repetitions(home, wearer):
+    return sum(numbers(home.rows("day", wearer=wearer), "done_repetitions"))
+
+
+def test_holds_are_counted_by_the_plan_of_whoever_a_wearing_is_given_to(home):
+    home.boot(auto_calibrate=False)
+    for wearer, target in (("A", "100:130"), ("B", "140:150")):
+        home.cli("plan", wearer, "--target", target, "--hold", 0.5)
+    wearing = home.put_on(None, bends=6)
+    home.hold(10, 2)
+    home.cli("wearers", "assign", wearing, "A")
+    home.wait(2)
+    credited = done_repetitions(home, "A")
+    assert credited == pytest.approx(6, abs=1)
+    assert home.get("/v1/status")["sensors"][0]["exercise"]["done_today"] == credited
+
+    middle = home.now
+    home.bend_between(10, 120)
+    home.wait(4 * BEND_S)
+    home.hold(10, 2)
+    counted_live = done_repetitions(home, "A")
+    assert counted_live == credited + 4
+    home.cli("wearers", "assign", wearing, "B")
+    assert done_repetitions(home, "B") == 0
+    home.cli("wearers", "assign", wearing, "A")
+    assert done_repetitions(home, "A") == counted_live
+
+    home.cli("plan", "B", "--target", "90:130", "--start", NOON)
+    home.cli("wearers", "split", wearing, "--at", middle, "--wearer", "B")
+    (day,) = home.rows("day", wearer="B")
+    assert (day["done_repetitions"], day["unverified_repetitions"]) == ("0", "4")
+    assert done_repetitions(home, "A") == credited
+
+
+def test_a_plan_from_an_earlier_day_credits_what_was_done_then(home):
+    home.boot(auto_calibrate=False)
+    home.put_on("A", bends=4)
+    home.next_day()
+    home.cli("plan", "A", "--target", "100:130", "--repetitions", 3, "--start", NOON)
+    assert [day["plan_outcome"] for day in home.rows("day")] == ["done", "open"]
+
+
 def test_check_readings_give_the_agreement_and_change_nothing(home):
     home.boot(auto_calibrate=False)
     with pytest.raises(EdgeAdaptError, match="No angle was served"):
@@ -220,6 +262,25 @@ def test_sides_are_compared_and_homes_pooled_from_backups(home, tmp_path):
     described = [each["column"] for each in table((tmp_path / "all-dictionary.csv").read_text())]
     assert described == [*rows[0], "activity_NAME_s"]
     assert len(table(command("report", *stores, "--wearer", "B", "--out", "-"))) == 1
+    assert not any(row["also_in"] for row in rows)
+
+
+def test_days_that_two_backups_of_one_store_share_are_pointed_out(home, tmp_path):
+    home.boot(auto_calibrate=False)
+    for name in ("early", "late"):
+        home.put_on("A", bends=1)
+        home.cli("backup", "--out", tmp_path / f"{name}.db")
+        home.next_day()
+    stores = ("--state-dir", tmp_path / "early.db", "--state-dir", tmp_path / "late.db")
+    said = command("report", *stores, "--timezone", "UTC", "--out", tmp_path / "all.csv")
+    assert "Warning: early is a copy of the same store as late" in said
+    rows = table((tmp_path / "all.csv").read_text())
+    assert [(row["device"], row["study_day"], row["also_in"]) for row in rows] == [
+        ("early", "1", "late"),
+        ("late", "1", ""),
+        ("late", "2", ""),
+    ]
+    assert command("report", *stores, "--format", "html", "--out", "-").count("Shown twice") == 1
 
 
 def test_a_phones_angles_are_reported_exported_and_erased_with_their_wearer(home):

@@ -148,7 +148,10 @@ def report(
     chosen = {"wearer": wearer, "wearing": wearing, "sensor": sensor, "start": start, "end": end}
     data = stored.open_data(url, first, *others)
     with stored.output(out) as file:
-        data.report(format=chosen_kind, timezone=timezone, **chosen).save(file)
+        made = data.report(format=chosen_kind, timezone=timezone, **chosen)
+        made.save(file)
+    for warning in made.warnings:
+        typer.echo(f"Warning: {warning}", err=True)
     if others and chosen_kind == "csv" and out.is_file():
         dictionary = dictionary or out.with_name(f"{out.stem}-dictionary.csv")
     if dictionary:

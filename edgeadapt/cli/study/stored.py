@@ -60,6 +60,7 @@ class RemoteDownload:
     client: Client
     path: str
     parameters: Json
+    warnings: tuple[str, ...] = ()
 
     def save(self, file: IO[bytes]) -> None:
         self.client.download(self.path, self.parameters, file)

@@ -42,6 +42,9 @@ class Plan:
     def daily_repetitions(self) -> int:
         return self.repetitions * self.sets_per_day
 
+    def suits(self, side: str | None) -> bool:
+        return None in (self.side, side) or self.side == side
+
 
 @dataclass(frozen=True, slots=True)
 class PlanChange:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from edgeadapt.angle.joints import Joint, joint_named
 from edgeadapt.errors import EdgeAdaptError
+from edgeadapt.store.backup import store_identity
 from edgeadapt.store.clock import Stretch, Timeline
 from edgeadapt.store.database import Database
 from edgeadapt.store.ownership import find_unassigned
@@ -84,6 +85,8 @@ class Section:
     unassigned: list[StoredWearing] = field(default_factory=list)
     """Wearings with no wearer, next to theirs."""
     trend: Trend | None = None
+    also_in: dict[date, str] = field(default_factory=dict)
+    """For each day that a later copy of the same store holds too, that copy's `device`."""
 
     @property
     def has_angles(self) -> bool:
@@ -99,6 +102,9 @@ class Report:
     """Those of no section."""
     first_days: Mapping[str | None, date]
     """Each wearer's day 1, whatever dates were chosen."""
+    store: str
+    """The same for a store and its backups."""
+    ran_until_s: float
     devices: int = 1
 
 
@@ -108,6 +114,13 @@ def build_report(db: Database, selection: Selection, device: str) -> Report:
 
 def pooled(reports: Sequence[Report]) -> Report:
     """A name stands for the same wearer in every store."""
+    holders: dict[object, str] = {}
+    for report in sorted(reports, key=lambda each: -each.ran_until_s):
+        for each in report.sections:
+            whose = (report.store, each.wearer, each.sensor, each.side, each.simulated)
+            for day in each.days:
+                if (holder := holders.setdefault((whose, day), each.device)) != each.device:
+                    each.also_in[day] = holder
     firsts = sorted(((d, n) for r in reports for n, d in r.first_days.items()), reverse=True)
     return replace(
         reports[0],
@@ -149,7 +162,8 @@ class _Builder:
             key=lambda s: (s.simulated, not s.wearer, s.wearer, s.sensor or "", s.side or "")
         )
         loose = self._place_markers(sections)
-        return Report(time.time(), self._zone, sections, loose, self._first_days())
+        origin = store_identity(self._db), read_counter(self._db, END_S)
+        return Report(time.time(), self._zone, sections, loose, self._first_days(), *origin)
 
     def _filled(self, section: Section, wearings: Sequence[StoredWearing]) -> Section:
         selection, by_day = self._selection, defaultdict[date, list[Tally]](list)
@@ -183,7 +197,7 @@ class _Builder:
             if each.wearer == wearer and each.has_angles:
                 limbs[each.side, each.simulated].append(each)
         for plan in set(plans.values()):
-            if not any(_suits(plan, side) for side, _ in limbs) and not self._selection.sensor:
+            if not any(plan.suits(side) for side, _ in limbs) and not self._selection.sensor:
                 sections.append(Section(self._device, wearer, None, joint_named(None), plan.side))
                 limbs[plan.side, False].append(sections[-1])
         for (side, _), worn in limbs.items():
@@ -196,7 +210,7 @@ class _Builder:
                     is_over=day < today,
                 )
                 for day, plan in plans.items()
-                if _suits(plan, side)
+                if plan.suits(side)
             }
             days = dict.fromkeys(section.plan_days, figures([])) | section.days
             section.days = dict(sorted(days.items()))
@@ -256,7 +270,3 @@ class _Builder:
             if end_s >= part.end_s:
                 return
             day, start_s = day + _DAY, end_s
-
-
-def _suits(plan: Plan, side: str | None) -> bool:
-    return None in (plan.side, side) or plan.side == side

@@ -89,6 +89,7 @@ def _section(report: Report, section: Section) -> Element:
         whose,
         tag("h2", tag("bdi", whose), tag("span.badge", "Simulated") if section.simulated else None),
         tag("p.about", " · ".join(filter(None, about))),
+        _verdict("Shown twice", wording.copy_words(section)) if section.also_in else None,
         tag(
             "div.tiles",
             *(

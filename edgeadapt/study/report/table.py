@@ -24,7 +24,7 @@ _COLUMNS = {
     "clock": (_TIME, "set; corrected after the recording; or unset, when the date may be wrong"),
     "wear_s": (_TIME, "Seconds worn, from the first calibration's first sample"),
     "missing_share": (_TIME, "From 0 to 1: the time after calibration with no estimate"),
-    "repetitions": (_TIME, "Bends counted, of any size"),
+    "repetitions": (_TIME, "Bends of any size, after each wearing's first calibration"),
     "flexion_min_deg": (_TIME, "Degrees, 0 being straight: the third lowest start of a bend"),
     "flexion_max_deg": (_TIME, "Degrees: the third highest peak of a bend"),
     "flexion_range_deg": (_TIME, "Degrees: their difference. Empty where there were no bends"),
@@ -49,6 +49,11 @@ _COLUMNS = {
         for name in BAND_NAMES
     },
     "device": (_ANY, "The name of the state folder or backup"),
+    "also_in": (
+        "day",
+        "The device that is a later copy of the same store and has this day too. "
+        "Drop the rows that fill this, or the day counts twice",
+    ),
     "joint": (_ANY, "elbow or knee; empty with no angles"),
     "side": (_ANY, "left or right, if the config says"),
     "timezone": (_ANY, "Whose days and times these are"),
@@ -112,7 +117,7 @@ def dictionary_csv(*, only_days: bool = False) -> str:
 
 def _column_names(only_days: bool) -> list[str]:
     if not only_days:
-        return list(_COLUMNS)
+        return [name for name in _COLUMNS if name != "also_in"]
     first = ["device", "wearer", "sensor", "joint", "side", "day", "study_day"]
     daily = (name for name, (rows, _) in _COLUMNS.items() if rows == _ANY or "day" in rows)
     return list(dict.fromkeys([*first, *daily]))
@@ -120,7 +125,8 @@ def _column_names(only_days: bool) -> list[str]:
 
 def _day_rows(report: Report, section: Section) -> Iterator[Row]:
     for day, figures in section.days.items():
-        row = {"row": "day"} | _dated(report, section, day) | _cells(figures)
+        row = _dated(report, section, day) | _cells(figures)
+        row |= {"row": "day", "also_in": section.also_in.get(day)}
         if planned := section.plan_days.get(day):
             row |= {
                 "target_low_deg": planned.plan.low_deg,

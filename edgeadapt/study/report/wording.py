@@ -82,6 +82,14 @@ def calibration_words(calibration: StoredCalibration, corrected_by: int | None) 
     return " ".join(words)
 
 
+def copy_words(section: Section) -> str:
+    later = " and ".join(sorted(set(section.also_in.values())))
+    return (
+        f"{section.device} is a copy of the same store as {later}, so the days that they share "
+        "appear twice. Name only the latest backup from each Pi."
+    )
+
+
 def unassigned_words(section: Section) -> tuple[str, str]:
     seconds = sum(each.end_s - each.start_s for each in section.unassigned)
     numbers = ", ".join(str(each.id) for each in section.unassigned)
