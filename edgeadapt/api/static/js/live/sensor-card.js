@@ -70,7 +70,8 @@ export class SensorCard {
     );
   }
 
-  show(sensor) {
+  /** `unassigned` is the store's list of wearings with no wearer. */
+  show(sensor, unassigned) {
     this.#sensor = sensor;
     const { link, wearing } = sensor;
     this.#showLink(link);
@@ -79,7 +80,7 @@ export class SensorCard {
     const unusable = Object.entries(wearing?.unusable_channels ?? {});
     const channels = unusable.map(([name, reason]) => `Channel ${name} is left out: ${reason}`);
     this.#showProblems([link.detail, ...channels].filter(Boolean));
-    this.#askWho();
+    this.#askWho(unassigned.find((each) => each.wearing === wearing?.id)?.neighbours ?? []);
     this.#showRefusal();
     this.#strip.show(sensor.calibrating);
     sensor.models.forEach((model, index) => {
@@ -125,11 +126,11 @@ export class SensorCard {
   }
 
   /** One tap names an open wearing, or else opens one with that wearer's examples. */
-  #askWho() {
-    const { wearer, previous_wearer, wearing, models, calibrating, link } = this.#sensor;
+  #askWho(neighbours) {
+    const { wearer, wearing, models, calibrating, link } = this.#sensor;
     const teachersOf = (model) => model.teachers.map((each) => each.wearer);
     const kindTaughtBy = (name) => models.find((model) => teachersOf(model).includes(name)).kind;
-    const names = new Set([wearing && previous_wearer, ...models.flatMap(teachersOf)]);
+    const names = new Set([...neighbours, ...models.flatMap(teachersOf)]);
     const likely = [...names].filter(Boolean).slice(0, MAX_LIKELY_WEARERS);
     const isPrompting = calibrating && !calibrating.automatic;
     const asks = !wearer && likely.length > 0 && !isPrompting && link.state === "streaming";

@@ -78,7 +78,8 @@ export class LiveView {
     }
     this.#status = status;
     this.#layOut(status.sensors);
-    for (const sensor of status.sensors) this.#cards.get(sensor.name).show(sensor);
+    const { sensors, store } = status;
+    for (const sensor of sensors) this.#cards.get(sensor.name).show(sensor, store.unassigned);
     this.#device.show(status, resources);
     this.#askWhose(status);
   }
