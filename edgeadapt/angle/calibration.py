@@ -57,6 +57,8 @@ _LEAST_MEASURED_BOUND_DEG = np.array([5.5, 9.0])
 """A real reference's offset and gain are wrong alike in every example, so they cannot show."""
 _MEASURED_END_BOUNDS_DEG = np.array([5.0, 7.0])
 _REMEMBERED_BOUND_DEG, _REMEMBERED_CURVE_BOUND_DEG = 16.0, 12.0
+_RECOGNISED_BOUND_DEG, _RECOGNISED_END_BOUNDS_DEG = 10.0, np.array([10.0, 18.0])
+"""Some wearings that look like an earlier one are not."""
 _REMEMBERED_END_ERRORS = 3.0
 
 
@@ -147,6 +149,13 @@ class Calibrator:
             fit, self._within(range_deg, Bound(0, 0, 0, bent_deg, steady_deg)), correction
         )
         return self._outcome(scale, "measured", _MEASURED_END_BOUNDS_DEG)
+
+    def recognised(self, taught: Sequence[Taught]) -> Outcome:
+        """From earlier examples in which the pad seems to have sat as it does now."""
+        scale = self.measured(taught).scale
+        steady_deg = float(np.hypot(scale.bound.steady_deg, _RECOGNISED_BOUND_DEG))
+        scale = replace(scale, bound=replace(scale.bound, steady_deg=steady_deg))
+        return self._outcome(scale, "remembered", _RECOGNISED_END_BOUNDS_DEG)
 
     def remembered(self, taught: Sequence[Taught]) -> Outcome:
         if self._surveyed.span < _FIDGET_SHARE * min(map(_span_per_right_angle, taught)):

@@ -13,6 +13,7 @@ from edgeadapt.angle.examples.taught import Taught
 from edgeadapt.angle.joints import Joint, joint_named
 from edgeadapt.angle.live import watch
 from edgeadapt.angle.live.curve import Curve
+from edgeadapt.angle.live.spare_watch import SpareWatch
 from edgeadapt.angle.live.tracker import AngleTracker
 from edgeadapt.angle.prompts import calibration_steps
 from edgeadapt.angle.references.prompted import measure_flexion
@@ -33,6 +34,9 @@ UNPROMPTED_BENDS = 6
 # Fidgeting is not worth a calibration that nobody asked for. In typical spans.
 UNPROMPTED_MOVEMENT_SPANS = 0.25
 _FULL_BEND_DEG = 120.0
+_LEAST_HEADROOM = 0.3
+"""A range's top may be overestimated, and fabric creeps in a deep bend."""
+_SPARES = "spares."
 MAX_EXAMPLES = 6
 """Only the latest are read, so that a calibration's time does not grow over a study."""
 
@@ -104,8 +108,10 @@ class AngleEstimator:
         elif request.poses_deg:
             held = [_pose(each, channels, scale, curve) for each in examples if each.label]
             outcome = calibrator.posed(held)
-        elif of_this_wearing := [each for each in taught if each.is_of(surveyed)]:
-            outcome = calibrator.measured(of_this_wearing)
+        elif alike := [each for each in taught if each.sat_like(surveyed, self._trace)]:
+            # Readings cannot prove that a pad has stayed put, so a likeness is no measurement.
+            is_own = any(each.fresh or each.shares_rows_with(surveyed) for each in alike)
+            outcome = calibrator.measured(alike) if is_own else calibrator.recognised(alike)
         elif taught:
             outcome = calibrator.remembered(taught)
             if not outcome.scale.correction and channels is not self.preferred:
@@ -113,7 +119,8 @@ class AngleEstimator:
         elif self.needs_examples:
             needed = (
                 f"The model {self.model.name} has no examples of this wearer's {self.joint.name}. "
-                "Teach it with `edgeadapt calibrate --reference phone`, or with an IMU."
+                "Teach it with `edgeadapt calibrate --reference phone`, or with an IMU. "
+                "For a recording, give `--examples` from `edgeadapt align`."
             )
             raise CalibrationRefused(" ".join([*remarks, needed]))
         else:
@@ -121,6 +128,7 @@ class AngleEstimator:
         summary = _summary(channels, surveyed, outcome) | facts
         summary["tuned_by_discrepancy"] = calibrator.tuned
         arrays = outcome.scale.as_arrays() | curve.as_arrays() | {"channel_scale": scale}
+        arrays |= self._spare_arrays(rows, channels, surveyed, flips)
         verdict = _verdict(summary, [*remarks, *outcome.remarks])
         return Calibration(arrays, verdict, summary, version=gauge.VERSION)
 
@@ -135,9 +143,37 @@ class AngleEstimator:
         left_out = calibration.summary["left_out"]
         channels = Channels(used.columns, used.names, scale, self._typical_span, left_out)
         degrees = gauge.Scale.from_arrays(calibration.arrays, used.method)
+        spare_watch = self._spare_watch(calibration, (snapshot or {}).get("spares"))
         return AngleTracker(
-            gauge.Gauge(used.method, degrees, self.joint), channels, curve, snapshot
+            gauge.Gauge(used.method, degrees, self.joint), channels, curve, snapshot, spare_watch
         )
+
+    def _spare_arrays(
+        self, rows: Rows, used: ChannelSet, surveyed: Survey, flips: Rows
+    ) -> dict[str, Rows]:
+        """The curve through every channel, if the angle is read from fewer."""
+        if not self._spares or used is self._spares[-1]:
+            return {}
+        scale, every = self._spares[-1].survey(rows)
+        if every.usable.sum() <= surveyed.usable.sum():
+            return {}
+        if (flips < 0).all():
+            scale, every = -scale, every.scaled(-np.ones(len(scale)))
+        arrays = self._trace(self._steadied(every)).as_arrays() | {"channel_scale": scale}
+        return {_SPARES + name: each for name, each in arrays.items()}
+
+    def _spare_watch(self, calibration: Calibration, snapshot: Json | None) -> SpareWatch | None:
+        arrays = {
+            name.removeprefix(_SPARES): each
+            for name, each in calibration.arrays.items()
+            if name.startswith(_SPARES)
+        }
+        if not (arrays and self._spares):
+            return None
+        every, span = self._spares[-1], self._typical_span
+        channels = Channels(every.columns, every.names, arrays["channel_scale"], span, {})
+        curve = replace(Curve.from_arrays(arrays, span), headroom=self._headroom(calibration))
+        return SpareWatch(channels, curve, self.signal.rate_hz, snapshot)
 
     def _survey(self, rows: Rows, *, widest: bool = False) -> tuple[ChannelSet, Rows, Survey]:
         """With the preferred channels or, if one of them has failed, with spares that work.
@@ -223,7 +259,8 @@ class AngleEstimator:
         if self.needs_examples and (request.range_deg or request.poses_deg) and not known:
             raise CalibrationRefused(
                 "Nothing shows which way the readings go on bending. Calibrate with the prompts, "
-                f"and start with the {self.joint.limb} still, and as straight as it goes."
+                f"and start with the {self.joint.limb} still, and as straight as it goes. "
+                "For a recording, give `--examples` from `edgeadapt align`."
             )
         return usual, {}
 
@@ -243,7 +280,14 @@ class AngleEstimator:
             typical_span *= max(
                 1.0, _FULL_BEND_DEG / max(summary["high_deg"] - summary["low_deg"], 1)
             )
-        return used, scale, Curve.from_arrays(calibration.arrays, typical_span)
+        curve = Curve.from_arrays(calibration.arrays, typical_span)
+        return used, scale, replace(curve, headroom=self._headroom(calibration))
+
+    def _headroom(self, calibration: Calibration) -> float:
+        if self.needs_examples:  # Its typical span is only a guess at a full bend.
+            return 1.0
+        used_share = calibration.summary["high_deg"] / self.joint.max_flexion_deg
+        return float(np.clip(1 - used_share, _LEAST_HEADROOM, 1))
 
 
 def check_rate(rate_hz: float) -> None:

@@ -138,16 +138,25 @@ def test_velocity_follows_a_measured_angle(elbow, flexion):
     assert np.abs(values[2:, 2] - true_deg_s[:-2]).mean() < 0.2 * np.abs(true_deg_s).mean()
 
 
-def test_the_estimator_works_out_whether_examples_are_of_this_wearing(stretch, flexion):
-    wearings, mistaken = list(flexion.values()), []
+def test_a_pad_that_has_not_moved_keeps_its_fit_but_claims_no_measurement(stretch, flexion):
+    errors_deg = []
+    for wearing in flexion.values():
+        half, estimator = len(wearing.rows) // 2, AngleEstimator(stretch, wearing.signal)
+        later = estimator.calibrate(wearing.rows[half:], Request(), [reference(wearing, half)])
+        assert later.summary["scale_source"] == "remembered"
+        assert "measured" not in later.verdict
+        flexion_deg = estimator.track(later).estimate(wearing.rows).values[:, 0]
+        errors_deg.append(np.nanmean(np.abs(flexion_deg - wearing.flexion_deg)[half:]))
+    assert np.mean(errors_deg) < 4.5
+
+
+def test_only_examples_from_the_same_recording_measure_it(stretch, flexion):
+    wearings = list(flexion.values())
     for index, wearing in enumerate(wearings):
-        half = len(wearing.rows) // 2
-        later = replace(wearing, rows=wearing.rows[half:])
-        summary, _ = calibrated(stretch, later, [reference(wearing, half)])
-        assert summary["scale_source"] == "measured", wearing.name
-        summary, _ = calibrated(stretch, wearing, [reference(wearings[index - 1])])
-        mistaken.append(summary["scale_source"] == "measured")
-    assert sum(mistaken) <= 2  # Some neighbouring pad positions read alike.
+        own, other = reference(wearing, len(wearing.rows) // 2), reference(wearings[index - 1])
+        assert calibrated(stretch, wearing, [own])[0]["scale_source"] == "measured"
+        for later, example in ((wearing, other), (stiffened(wearing, None, 60), own)):
+            assert calibrated(stretch, later, [example])[0]["scale_source"] == "remembered"
 
 
 def test_examples_at_another_rate_and_in_another_order_give_the_same(elbow, flexion):

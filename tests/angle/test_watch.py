@@ -1,7 +1,7 @@
 """Faults injected into real recordings. Each must give the right angle, or null and a reason."""
 
 from dataclasses import replace
-from itertools import pairwise
+from itertools import pairwise, permutations
 
 import numpy as np
 import pytest
@@ -144,6 +144,47 @@ def test_another_wearer_ends_the_wearing(sports, top_deg):
         assert ending(earlier.then(later.looped(30))).row < 15 * earlier.rate_hz
 
 
+def stiff_wearings(flexion, channels):
+    return [Wearing(stiffened(each.select(channels), None, 60)) for each in flexion.values()]
+
+
+def test_spare_channels_notice_more_moves_of_a_stiff_elbow_s_pad(flexion):
+    two, six = (
+        {
+            index
+            for index, (earlier, later) in enumerate(permutations(worn, 2))
+            if ending(earlier.then(later.looped(20)))
+        }
+        for worn in (stiff_wearings(flexion, each) for each in (TWO_CHANNELS, SIX_CHANNELS))
+    )
+    assert two <= six
+    assert len(six - two) >= 10
+
+
+@pytest.mark.parametrize("fault", ["none", "empty", "dead", "stuck", "spikes", "gap"])
+def test_a_spare_channel_that_fails_changes_no_angle(flexion, fault):
+    rng = np.random.default_rng(0)
+    for name in ("c-5_l0", "c0_l-1", "c5_l0"):
+        two, six = (Wearing(flexion[name].select(each)) for each in (TWO_CHANNELS, SIX_CHANNELS))
+        rows, gap_s = six.looped(30)[130:], 2.0 * (fault == "gap")
+        spare = rows[:, 2]
+        faulty = {"empty": np.nan, "dead": 0, "stuck": spare[0]}
+        faulty["spikes"] = np.where(rng.random(len(spare)) < 0.2, 3000, spare)
+        rows[:, 2] = faulty.get(fault, spare)
+        expected = two.then(rows[:, [0, 5]], gap_s)
+        np.testing.assert_allclose(six.then(rows, gap_s).values, expected.values)
+
+
+def test_blocks_make_no_difference_to_when_spare_channels_end_a_wearing(flexion):
+    wearing = Wearing(flexion["c5_l0"])
+    rows = wearing.looped(30)
+    rows[500:, 1:5] += 40
+    ended = ending(wearing.estimator.track(wearing.calibration).estimate(rows))
+    tracker = wearing.estimator.track(wearing.calibration)
+    blocks = {start: tracker.estimate(rows[start : start + 7]) for start in range(0, len(rows), 7)}
+    assert [at + ending(each).row for at, each in blocks.items() if ending(each)] == [ended.row]
+
+
 @pytest.mark.parametrize("channels", [TWO_CHANNELS, SIX_CHANNELS])
 def test_no_real_sports_wearing_is_ended(sports, channels):
     for recording in sports.values():
@@ -191,8 +232,9 @@ def test_a_calibration_is_refused_if_the_pad_was_put_on_during_it(wearing):
         wearing.estimator.calibrate(rows, Request(), ())
 
 
-def test_tugs_that_pass_for_bends_give_no_angle_once_the_pad_is_on(wearing):
-    rows, worn = tugged(2, shared=0.9, counts=10), wearing.looped(30)
+@pytest.mark.parametrize("counts", [10, 20])
+def test_tugs_that_pass_for_bends_give_no_angle_once_the_pad_is_on(wearing, counts):
+    rows, worn = tugged(2, shared=0.9, counts=counts), wearing.looped(30)
     fooled = Wearing(replace(wearing.recording, rows=rows))
     estimates = fooled.then(np.concatenate([np.linspace(rows[-1], worn[0], 150), worn]))
     assert ending(estimates).row < GRACE_ROWS

@@ -1,5 +1,6 @@
 """Readings with a true angle for each row: their curve, and whether they are of this wearing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Self
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgeadapt.angle.channels import ChannelSet
+from edgeadapt.angle.live.curve import Curve
 from edgeadapt.angle.movement import extremes
 from edgeadapt.angle.prompts import MIN_RANGE_DEG
 from edgeadapt.angle.survey import MIN_DURATION_S, Survey
@@ -25,6 +27,9 @@ _LEADING_POWER = 3
 _MAX_CURVE_ROWS = 600
 _COMPARED_ROWS = 200
 _SAME_WEARING_SCATTERS = 1.6
+_SAME_WEARING_BIAS = 1.3
+"""In scatters: how far to one side of the example's curve the readings may lie."""
+_FINGERPRINT_ROWS = 25
 _SAME_FLOOR_SHARE = 0.15
 _OUTGROWN = 1.5
 
@@ -107,7 +112,7 @@ class Taught:
         leverages = (angles_deg - middles_deg) / ((weights * apart_deg**2).sum(axis=1) + 1)
         return (weights * (1 + apart_deg * leverages[:, None])) @ readings
 
-    def is_of(self, surveyed: Survey) -> bool:
+    def sat_like(self, surveyed: Survey, trace: Callable[[Survey], Curve]) -> bool:
         """Whether a wearing's readings start from this example's floor, and keep to its curve.
 
         Bends that go far beyond it are not measured by it, even if they are of the same wearing.
@@ -126,7 +131,22 @@ class Taught:
         if both.sum() == 1:  # One channel keeps to any curve.
             return bool(np.abs([new_floor - floor, new_ceiling - ceiling]).max() < apart / 5)
         scatter = _distance(*np.array_split(old, 2))
-        return _distance(old, new) < _SAME_WEARING_SCATTERS * scatter
+        if _distance(old, new) >= _SAME_WEARING_SCATTERS * scatter:
+            return False
+        strokes = surveyed.smooth[at_most(surveyed.strokes, _COMPARED_ROWS)]
+        located = trace(self.survey).locate(np.where(both, strokes, np.nan))
+        return bool(located.bias < _SAME_WEARING_BIAS)
+
+    def shares_rows_with(self, surveyed: Survey) -> bool:
+        """Whether a stretch of its bends is among these very readings, as in one recording."""
+        start = self.rows[len(self.rows) // 2]
+        own = self.survey.readings[start : start + _FINGERPRINT_ROWS, surveyed.usable]
+        others = surveyed.readings[:, surveyed.usable]
+        starts = np.flatnonzero(np.isclose(others, own[0]).all(axis=1))
+        return any(
+            np.allclose(others[each : each + len(own)], own)
+            for each in starts[starts + len(own) <= len(others)]
+        )
 
 
 def _as_signal(example: Example, signal: Signal) -> tuple[Rows, Rows]:

@@ -30,8 +30,16 @@ class ChannelWatch:
         self.limits = np.where(curve.usable, np.inf, -np.inf)
         """A reading at or above its channel's limit is not to be believed."""
 
-    def judge(self, ticks: Rows) -> dict[int, tuple[Rows, dict[int, str]]]:
-        """Takes (ticks, rows, channels). Gives the limits and faults after each change."""
+    def blank_failed(self, ticks: Rows) -> dict[int, tuple[Rows, dict[int, str]]]:
+        """In place, in (ticks, rows, channels). Gives the limits and faults after each change."""
+        limits = self.limits
+        changes = self._judge(ticks)
+        for tick in range(len(ticks)) if changes or self.faults else ():
+            limits = changes[tick][0] if tick in changes else limits
+            ticks[tick][ticks[tick] >= limits] = np.nan
+        return changes
+
+    def _judge(self, ticks: Rows) -> dict[int, tuple[Rows, dict[int, str]]]:
         curve, by_channel = self._curve, np.ascontiguousarray(ticks.mT)
         highest = np.fmax.reduce(by_channel, axis=2)
         swings = np.fmax(highest - np.fmin.reduce(by_channel, axis=2), 0) * curve.usable

@@ -84,6 +84,8 @@ class Curve:
     jerk: Rows
     """The calibration's `largest_jump`. Some fabrics make and break contact as they stretch."""
     typical_span: float
+    headroom: float = 1.0
+    """The share of a full bend that the joint could still make past the curve's bent end."""
 
     @classmethod
     def trace(cls, surveyed: Survey, rate_hz: float, typical_span: float) -> Self:
@@ -179,9 +181,11 @@ class Curve:
         length = np.sqrt(np.vecdot(residual, residual))
 
         # Past an end the curve is unknown, so some of the distance may be a deeper bend.
-        outside = np.abs(known - (self.floor + self.spans / 2)) - self.spans / 2
-        past = np.minimum(np.maximum(outside, 0), self.typical_span) * (present & self.is_strong)
-        past *= np.where(present, outside, np.inf).min(axis=-1, keepdims=True) < self._far
+        above = known - (self.floor + self.spans / 2)
+        outside, room = np.abs(above) - self.spans / 2, np.where(above > 0, self.headroom, 1)
+        past = np.minimum(np.maximum(outside, 0), room * self.typical_span)
+        is_near = (present & (outside < room * self._far)).any(axis=-1, keepdims=True)
+        past *= present & self.is_strong & is_near
         left = np.maximum(length - TURN_PAST_AN_END * np.sqrt(np.vecdot(past, past)), 0)
         tolerance, is_end = self.tolerance[nearest], nearest % (POINTS - 1) == 0
         loose = np.hypot(tolerance, is_end * (WRINKLE_SPANS * self.typical_span))

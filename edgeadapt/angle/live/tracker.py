@@ -12,6 +12,7 @@ from edgeadapt.angle.gauge import Gauge
 from edgeadapt.angle.live.channel_watch import ChannelWatch
 from edgeadapt.angle.live.curve import MEMORY_S, Curve
 from edgeadapt.angle.live.repetitions import RepetitionCounter
+from edgeadapt.angle.live.spare_watch import SpareWatch
 from edgeadapt.angle.live.watch import FitWatch, tick_rows
 from edgeadapt.angle.survey import MAX_JUMP_SPANS, PLAUSIBLE_SPANS
 from edgeadapt.kinds import COLUMNS, Json
@@ -35,8 +36,14 @@ class AngleTracker:
     """The fit and the channels are judged once a tick, and the verdict holds through the next."""
 
     def __init__(
-        self, gauge: Gauge, channels: Channels, curve: Curve, snapshot: Json | None
+        self,
+        gauge: Gauge,
+        channels: Channels,
+        curve: Curve,
+        snapshot: Json | None,
+        spare_watch: SpareWatch | None = None,
     ) -> None:
+        self._spare_watch = spare_watch
         self._gauge, self._channels, self._curve = gauge, channels, curve
         self._range_deg = gauge.range_deg[1] - gauge.range_deg[0]
         self._fit_watch, self._channel_watch = FitWatch(curve, snapshot), ChannelWatch(curve)
@@ -73,6 +80,9 @@ class AngleTracker:
             is_slack = self._curve.slack_rows(levels)
             levels[is_slack] = np.nan
             self._end_at(self._slack.extend(is_slack), "removed", "it has gone slack", found)
+        if self._spare_watch:
+            row, why = self._spare_watch.first_move(rows)
+            self._end_at(row, "moved", why, found)
         values = self._gauge.read(levels)
         values[:, 1] += added_deg[: len(values)]
         reason = self._withhold(values, found)
@@ -89,9 +99,12 @@ class AngleTracker:
         if gap_s > REBOOT_S:
             self._follows_gap, self._tick_filled = True, 0
             self._ramp_offset()
+            if self._spare_watch:
+                self._spare_watch.restart()
 
     def snapshot(self) -> Json:
-        return self._fit_watch.snapshot()
+        spares = {"spares": self._spare_watch.snapshot()} if self._spare_watch else {}
+        return self._fit_watch.snapshot() | spares
 
     def _restart(self) -> None:
         max_jump = MAX_JUMP_SPANS * np.maximum(self._channels.typical_span, self._curve.spans)
@@ -112,10 +125,7 @@ class AngleTracker:
         ticks = np.concatenate([self._tick[:filled], readings])
         self._tick[: self._tick_filled] = ticks[whole * size :]
         ticks = ticks[: whole * size].reshape(whole, size, -1)
-        changes, limits = self._channel_watch.judge(ticks), self._limits
-        for tick in range(whole) if changes or self._faults else ():
-            limits = changes[tick][0] if tick in changes else limits
-            ticks[tick][ticks[tick] >= limits] = np.nan
+        changes = self._channel_watch.blank_failed(ticks)
 
         verdicts, start = watch.follow(ticks), 0
         for tick, end in enumerate(range(size - filled, len(readings) + 1, size)):
