@@ -208,7 +208,8 @@ class _LongReplay:
         if not faulty.issubset(recogniser.learner.dead):
             raise CalibrationRefused("A channel was faulty, so its readings were not replayed.")
         windows = windows_to_replay(estimator.cutter, rows, estimator.signal)
-        refined, count = refine(recogniser, windows / recogniser.learner.size, estimator.seed)
+        windows /= recogniser.learner.size
+        refined, count = refine(recogniser, windows, estimator.seed)
         summary = first.summary | {"replay_kept": True, "self_taught_windows": count}
         verdict = f"{first.verdict} Refined by replaying {len(windows)} unlabelled windows."
         arrays = {**first.arrays, **refined.arrays()}

@@ -40,17 +40,19 @@ def fit_discriminant(features: Rows, memberships: Rows, emphasis: Rows | float =
     scales = np.sqrt(variances) + 1e-4
     residuals /= scales
     whitening = _whitening(residuals)
+    del residuals  # These arrays set the daemon's peak memory.
     whitening *= emphasis
     whitening /= scales[:, None]
     support = (features - centre) @ whitening
     squares = squared_distances(support, support)
     reach = np.sqrt(squares.mean()) + 1e-9
+    whitening, support = ((each / reach).astype(np.float32) for each in (whitening, support))
     kernel = _kernel_in_place(squares, reach)
     kernel[np.diag_indices_from(kernel)] += _RIDGE
     return {
         "centre": centre,
-        "whitening": (whitening / reach).astype(np.float32),
-        "support": (support / reach).astype(np.float32),
+        "whitening": whitening,
+        "support": support,
         "duals": np.linalg.solve(kernel, memberships - 1 / memberships.shape[1]),
     }
 

@@ -83,6 +83,7 @@ def fit_recogniser(
     sets = [taught, guessed, *_cropped(learner, taught)]
     described = Described.joined([each.described for each in sets])
     targets = np.concatenate([each.memberships for each in sets])
+    del sets
     if untaught and (count := min(len(untaught.signatures), _MOST_UNTAUGHT)):
         untaught = untaught[spread(range(len(untaught.signatures)), count)]
         described, targets = (

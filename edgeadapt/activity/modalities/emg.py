@@ -128,7 +128,7 @@ def _levels(rectified: Floats) -> tuple[list[Floats], Floats]:
 def _correlations(windows: NDArray[Any], floor: float) -> NDArray[Any]:
     """Of each electrode with each: in the same row, then with the next row. Flattened."""
     count, rows, channels = windows.shape
-    scaled = windows / np.sqrt(np.vecdot(windows, windows, axis=1)[:, None] + rows * floor**2)
+    scaled = windows / np.sqrt(np.vecdot(windows, windows, axis=1)[:, None] + rows * floor**2)  # type: ignore[call-overload]
     products, by_channel = np.empty((count, 2, channels, channels), windows.dtype), scaled.mT
     np.matmul(by_channel, scaled, out=products[:, 0])
     np.matmul(by_channel[..., :-1], scaled[:, 1:] * (rows / (rows - 1)), out=products[:, 1])
