@@ -205,7 +205,6 @@ class SensorStatus(TypedDict):
     side: str | None
     is_reference: bool
     wearer: str | None
-    previous_wearer: str | None
     link: LinkStatus
     wearing: WearingStatus | None
     models: list[ModelStatus]

@@ -83,7 +83,7 @@ def _sensor_rows(client: "Client", sensor: "SensorStatus") -> Iterator[tuple[str
         if calibration := model["calibration"]:
             yield "calibration", f"{calibration['id']}: {calibration['verdict']}"
     if exercise := sensor["exercise"]:
-        done = "{sets_done} of {sets_per_day} sets today, and {done_in_set} of {repetitions} more"
+        done = "{done_today} done today, of {sets_per_day} x {repetitions} repetitions"
         yield "plan", done.format_map({**exercise, **exercise["plan"]})
     if refused := sensor["refused"]:
         yield "refused", f"{refused['id']}: {refused['verdict']}"

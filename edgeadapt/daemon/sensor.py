@@ -46,6 +46,7 @@ _UNTAUGHT: dict[Kind, str] = {
     "wearing it. On the command line: --reference phone or --wearer NAME.",
 }
 
+REFUSAL_SHOWN_S = 15 * 60
 _log = logging.getLogger(__name__)
 
 
@@ -93,8 +94,9 @@ class Sensor:
         self._held: list[SampleBlock] = []
         self.measuring_for: WeakKeyDictionary[ReferenceBuffer, str | None] = WeakKeyDictionary()
         """The buffer and wearer of each calibration that has this sensor as its reference."""
-        self.refused: CalibrationStatus | None = None
+        self._refused: CalibrationStatus | None = None
         """The latest guided calibration, if it was refused."""
+        self._refused_s = 0.0
         if open_wearing:
             self.life.resume(open_wearing)
 
@@ -183,7 +185,7 @@ class Sensor:
         attempt = self.life.begin_guided(
             kind, request, wearer, time.monotonic(), references, anonymous=anonymous
         )
-        self.refused = None
+        self._refused = None
         status = describe_attempt(self.name, attempt, is_silent=self._readings.is_silent)
         self._hub.publish({"type": "calibration", **status})
         return status
@@ -214,10 +216,13 @@ class Sensor:
         in_force = life.wearing.all_in_force() if life.wearing else ()
         if life.wearer == wearer or any(each.record.examples_of == wearer for each in in_force):
             life.end_wearing("erased")
-        if life.previous_wearer == wearer:
-            life.previous_wearer = None
         self.ended_calibrations.clear()
-        self.refused = None
+        self._refused = None
+
+    @property
+    def refused(self) -> CalibrationStatus | None:
+        """Not for ever: by another visit, trying it again could be in the wrong person's name."""
+        return self._refused if time.monotonic() - self._refused_s < REFUSAL_SHOWN_S else None
 
     def attempt_status(self) -> CalibrationStatus | None:
         if self.life.attempt is None:
@@ -280,7 +285,7 @@ class Sensor:
                 if record.taught:
                     self.teachers.note_teaching()
                 if outcome == "refused" and not record.automatic:
-                    self.refused = self.ended_calibrations[-1]
+                    self._refused, self._refused_s = self.ended_calibrations[-1], time.monotonic()
             case records.WearingClosed(wearing_id=number, reason=reason):
                 _log.info("%s: wearing %d ended (%s)", self.name, number, reason)
 

@@ -33,7 +33,6 @@ def sensor_status(sensor: Sensor) -> SensorStatus:
         "side": sensor.config.side,
         "is_reference": sensor.is_reference,
         "wearer": life.wearer,
-        "previous_wearer": life.previous_wearer,
         "link": _link_status(sensor),
         "wearing": _wearing_status(life.wearing) if life.wearing else None,
         "models": [_model_status(sensor, kind) for kind in life.estimators],

@@ -49,7 +49,6 @@ class LifeCycle:
         """What a tracker saw that ended the last wearing."""
         self.measured_wearer: str | None = None
         """Whose calibration this sensor is the reference of, just now."""
-        self.previous_wearer: str | None = None
         self.last_sample_s: float | None = None
         self._emit = emit
         self._next_id = next_id
@@ -273,7 +272,6 @@ class LifeCycle:
         self._to_refine.clear()
         for recent in self._recent.values():
             recent.start_afresh()
-        self.previous_wearer = wearing.wearer or self.previous_wearer
         self.taken_off, self.why_ended = reason == "removed", ""
         ended_s = max(wearing.started_s, time_s or self.last_sample_s or wearing.started_s)
         self._emit(records.WearingClosed(self.sensor, wearing.id, ended_s, reason, wearing.wearer))

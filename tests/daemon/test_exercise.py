@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edgeadapt.daemon.exercise import Exercise
+from edgeadapt.store.exercise import Exercise
 from edgeadapt.store.tables.plans import Plan
 
 RATE_HZ = 50

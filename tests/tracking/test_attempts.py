@@ -90,7 +90,7 @@ def test_an_anonymous_calibration_drops_the_name(worn):
     worn.life.begin_guided("angle", Request(), None, worn.now_s, anonymous=True)
     worn.send(700 + BENDS)
     assert (worn.compute().wearer, worn.life.wearer) == (None, None)
-    assert (worn.endings, worn.life.previous_wearer) == (["wearer_changed"], "ana")
+    assert worn.endings == ["wearer_changed"]
 
 
 def test_a_cancelled_calibration_stops_at_its_next_step():
