@@ -191,3 +191,12 @@ def test_names_are_normalised_and_a_slip_of_case_is_queried(home):
         home.cli("wearers", "erase", "zoë", "--yes")
     home.cli("plan", "zoë", "--target", "80:100", "--new-wearer")
     assert [each["wearer"] for each in home.get("/v1/wearers")] == ["Zoë", "zoë"]
+
+
+def test_a_refusal_is_not_shown_to_the_next_days_wearer(home):
+    home.boot(auto_calibrate=False)
+    home.begin(wearer="A")
+    home.go_silent(180)
+    assert home.get("/v1/status")["sensors"][0]["refused"]["wearer"] == "A"
+    home.next_day()
+    assert home.get("/v1/status")["sensors"][0]["refused"] is None

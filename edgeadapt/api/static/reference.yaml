@@ -77,13 +77,12 @@ fields:
   channels: Their names, in the order of a sample's values
   rate_hz: The sample rate in the config
   is_reference: Whether it may be an IMU that can measure another sensor's bends
-  previous_wearer: Who wore it in the wearing before
   link: The connection to the sensor
   SensorStatus.wearer: The open wearing's or, with none open, the one that the config or a pairing gives it
   SensorStatus.wearing: The open wearing
   models: One for each kind
   calibrating: The calibration under way
-  refused: The latest prompted calibration, if it was refused and none has begun since
+  refused: The latest prompted calibration, if it was refused in the last 15 minutes and none has begun since
   exercise: Today's progress, if the wearer has a plan
   LinkStatus.state: "`connecting`, `streaming`, `silent`, `unreadable` or `disconnected`"
   measured_rate_hz: The rate at which samples really arrive
