@@ -212,7 +212,7 @@ def explaining_faults(path: Path) -> Iterator[None]:
         elif is_damage(error):
             remedy = "It is damaged: stop the daemon and move the file away, to start a new one."
         elif isinstance(error, FileNotFoundError | NotADirectoryError):
-            remedy = "Check that this is the daemon's state folder."
+            remedy = "Check that this is the daemon's state folder. For a backup, name its file."
         else:
             remedy = "Check that its disk is not full or read-only, and that it belongs to you."
         raise EdgeAdaptError(f"Cannot use {path}: {describe(error)}. {remedy}") from None
