@@ -169,7 +169,7 @@ def align(
 
     def timed(given: ArrayLike, its_hz: float, times: Rows | None, name: str) -> Series:
         _check_rate(its_hz)
-        values = _as_numbers(given, name)
+        values = _as_array(given, name)  # Not copied: it may be hours long.
         if values.ndim not in (1, 2) or not values.size:
             raise EdgeAdaptError(
                 f"{name} must have a row for each sample, not the shape {values.shape}."
@@ -239,8 +239,13 @@ def _as_rows(given: ArrayLike, signal: Signal) -> Rows:
 
 
 def _as_numbers(given: ArrayLike, name: str) -> Rows:
+    """A copy, with NaN for infinity."""
+    numbers = _as_array(given, name)
+    return np.where(np.isinf(numbers), np.nan, numbers)
+
+
+def _as_array(given: ArrayLike, name: str) -> Rows:
     try:
-        numbers = np.asarray(given, dtype=np.float64)
+        return np.asarray(given, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise EdgeAdaptError(f"{name} must be an array of numbers ({error}).") from None
-    return np.where(np.isinf(numbers), np.nan, numbers)
