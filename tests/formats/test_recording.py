@@ -210,3 +210,22 @@ def test_our_own_files_need_no_channels_named(tmp_path):
     assert (exported.channels, exported.units) == (("S1", "S2"), None)
     with pytest.raises(EdgeAdaptError, match="--channels"):
         describe_table(saved(tmp_path, TIMED))
+
+
+@pytest.mark.parametrize(
+    ("text", "channels"),
+    [
+        ("A,1,2,3\nG,7,8,9\n" * 150, ["2", "3", "4"]),
+        ("$ACC 1 2 3\n$ACC 1 2 3\n$ACC 1 2 3\n$GYR 7 8 9\n" * 80, ["2", "3", "4"]),
+        ("kind,x,y,z\n" + "acc,1,2,3\ngyro,7,8,9\n" * 150, ["x", "y", "z"]),
+    ],
+    ids=["letters", "uneven", "header"],
+)
+def test_rows_with_different_tags_are_never_merged(tmp_path, text, channels):
+    with pytest.raises(EdgeAdaptError, match="mixes several kinds"):
+        describe_table(saved(tmp_path, text), channels, 50)
+
+
+def test_labels_in_the_first_column_are_not_tags(tmp_path):
+    text = "label,x\n" + ("walk,1\n" * 25 + "sit,2\n" * 25) * 10
+    assert describe_table(saved(tmp_path, text), ["x"], 50).channels == ("x",)

@@ -51,10 +51,10 @@ def as_table(
             break
     else:
         kinds = [each.tag or ", ".join(each.labels) for each in trial.forms]
+        if len(kinds) > 1:
+            raise mixed_kinds(path, kinds)
         raise EdgeAdaptError(
-            f"{path} mixes several kinds of line ({'; '.join(kinds)}). Keep one kind, as with grep."
-            if len(kinds) > 1
-            else f"{path} looks like a terminal's log, but no line of numbers recurs in it. "
+            f"{path} looks like a terminal's log, but no line of numbers recurs in it. "
             "Give a table, or a log with one sample to a line."
         )
     titles = list(columns) or _titles(form.labels, form.units, head, wanted)
@@ -70,6 +70,12 @@ def as_table(
                 )
                 yield "\t".join([*map(repr, sample.values), clock]) + "\n"
                 has_started = True
+
+
+def mixed_kinds(path: Path, kinds: Sequence[str]) -> EdgeAdaptError:
+    return EdgeAdaptError(
+        f"{path} mixes several kinds of line ({'; '.join(kinds)}). Keep one kind, as with grep."
+    )
 
 
 def _split_clock(line: str) -> tuple[str, str]:

@@ -25,6 +25,7 @@ from edgeadapt.formats.tables.layout import (
     open_table,
     unbracketed,
 )
+from edgeadapt.formats.tables.logs import mixed_kinds
 from edgeadapt.formats.tables.reader import RowReader
 from edgeadapt.formats.tables.time_column import TimeColumn, find_time_column, is_time_title
 from edgeadapt.formats.units import find_unit
@@ -35,6 +36,7 @@ REFERENCE_COLUMN = "reference_deg"
 _SAME_RATE = 0.03
 _TIMED = ", from its time column"
 _CONTRADICTS_RATE = 0.2
+_MOST_TAGS = 8
 _OURS = re.compile(r"\W*#\s*(rate_hz|units)\s*:(.*)", re.IGNORECASE)
 _NUMBER = r"(?<![\w.])(?P<number>\d+(?:[.,]\d+)*)"
 _IN_HZ = re.compile(rf"{_NUMBER}[\s,;\"]*(?P<kilo>k?)(?:hz|sps|samples/s(?:ec(?:ond)?)?)\b")
@@ -102,7 +104,9 @@ def describe_table(
     if not channels:
         channels = model_columns(path, model)
     with open_table(path, channels) as (layout, lines):
-        time_column = find_time_column(layout, next(iter(RowReader(path, channels, layout, lines))))
+        first_block = next(iter(RowReader(path, channels, layout, lines)))
+    _refuse_mixed_tags(path, first_block.cells(0))
+    time_column = find_time_column(layout, first_block)
 
     titles = tuple(layout.titles[column].strip() for column in layout.columns)
     for name, title in zip(channels, titles, strict=True):
@@ -208,6 +212,15 @@ def read_timed(table: TableSignal) -> tuple[NDArray[np.float64], NDArray[np.floa
     return np.arange(len(missing_s)) / table.rate_hz + missing_s, np.concatenate(
         [run.values for run in runs]
     )
+
+
+def _refuse_mixed_tags(path: Path, first_cells: Sequence[str]) -> None:
+    """A few words that take turns are tags. Labels and dates change far more seldom."""
+    tags = sorted(set(first_cells))
+    turns = sum(earlier != later for earlier, later in pairwise(first_cells))
+    are_words = len(tags) <= _MOST_TAGS and all(re.match(r"\W?[^\W\d]", tag) for tag in tags)
+    if are_words and turns > max(_MOST_TAGS, len(first_cells) / 5):
+        raise mixed_kinds(path, tags)
 
 
 def _own_rate_hz(
