@@ -110,7 +110,10 @@ class AngleEstimator:
             outcome = calibrator.posed(held)
         elif alike := [each for each in taught if each.sat_like(surveyed, self._trace)]:
             # Readings cannot prove that a pad has stayed put, so a likeness is no measurement.
-            is_own = any(each.fresh or each.shares_rows_with(surveyed) for each in alike)
+            is_own = any(
+                each.fresh or (not request.live and each.shares_rows_with(surveyed))
+                for each in alike
+            )
             outcome = calibrator.measured(alike) if is_own else calibrator.recognised(alike)
         elif taught:
             outcome = calibrator.remembered(taught)

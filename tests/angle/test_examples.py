@@ -155,6 +155,7 @@ def test_only_examples_from_the_same_recording_measure_it(stretch, flexion):
     for index, wearing in enumerate(wearings):
         own, other = reference(wearing, len(wearing.rows) // 2), reference(wearings[index - 1])
         assert calibrated(stretch, wearing, [own])[0]["scale_source"] == "measured"
+        assert calibrated(stretch, wearing, [own], live=True)[0]["scale_source"] == "remembered"
         for later, example in ((wearing, other), (stiffened(wearing, None, 60), own)):
             assert calibrated(stretch, later, [example])[0]["scale_source"] == "remembered"
 

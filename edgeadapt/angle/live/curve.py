@@ -117,7 +117,7 @@ class Curve:
     def from_arrays(cls, arrays: Mapping[str, NDArray[Any]], typical_span: float) -> Self:
         if "curve.points" in arrays:
             stored = {name: arrays[f"curve.{name}"] for name in _STORED}
-            return cls(**stored, typical_span=typical_span)
+            return cls(**stored, typical_span=typical_span, headroom=1.0)
         # Version 1 has only each channel's floor and ceiling: a straight line, loosely held.
         ends = np.array([arrays["floor"], arrays["ceiling"]]) * np.isfinite(arrays["gain"])
         length = float(np.linalg.norm(ends[1] - ends[0]))
