@@ -6,22 +6,16 @@ from typing import TextIO
 
 from edgeadapt.errors import EdgeAdaptError
 
-_BLOCK_BYTES = 1 << 16
-
 
 def open_text(path: Path) -> TextIO:
     """The encoding is one that fits every byte of the file, so no character is ever replaced."""
     import charset_normalizer  # It takes 3 MB, which a daemon that reads no table is spared.
 
     try:
-        # ASCII fits every encoding, so whole blocks of it need not be held in memory.
-        with path.open("rb") as file:
-            blocks = iter(lambda: file.read(_BLOCK_BYTES), b"")
-            telling = [each for each in blocks if len(each) < _BLOCK_BYTES or not each.isascii()]
         # With no sample of text to judge by its look, the first encoding that fits is taken.
         # Judged by its look, a table of numbers with a few accents can be misread.
-        match = charset_normalizer.from_bytes(
-            b"".join(telling),
+        match = charset_normalizer.from_path(
+            path,
             cp_isolation=["utf_8", "utf_16", "cp1252"],
             preemptive_behaviour=False,
             steps=1,

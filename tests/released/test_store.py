@@ -75,7 +75,9 @@ def test_reading_and_backing_up_leave_it_as_it_is(state_dir, tmp_path):
     assert (state_dir / FILE_NAME).read_bytes() == before
 
     pooled = ("--state-dir", state_dir, "--state-dir", tmp_path / "old.db", "--out", "-")
-    assert len(table(command("report", *pooled, "--wearer", "ana"))) == 4
+    *rows, warning = command("report", *pooled, "--wearer", "ana").splitlines(keepends=True)
+    assert len(table("".join(rows))) == 4
+    assert "copy of the same store" in warning
     command("restore", tmp_path / "old.db", "--state-dir", tmp_path / "restored")
     assert format_of(tmp_path / "old.db") == format_of(tmp_path / "restored") == 1
     assert_whole(tmp_path / "restored")
