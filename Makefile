@@ -7,7 +7,7 @@ demo: .venv-demo/installed
 	.venv-demo/bin/edgeadapt demo
 
 test: lint
-	.venv/bin/pytest -n 3 --dist loadfile
+	.venv/bin/pytest -n 4 --dist loadfile
 
 lint: .venv/installed
 	.venv/bin/ruff check .
