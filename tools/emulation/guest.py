@@ -62,7 +62,7 @@ def pad_frames() -> list[bytes]:
 
 
 def imu_table() -> str:
-    """Timed so that a lesson begun in its first seconds finds each activity as it is prompted."""
+    """Timed so that teaching begun in its first seconds finds each activity as it is prompted."""
     imu, lines = SimulatedImu(RATE_HZ), ["acc_x,acc_y,acc_z"]
     for activity, duration_s in (("walk", 40), ("run", 300)):
         imu.perform(activity)

@@ -81,7 +81,7 @@ def install():
 def begin_teaching():
     seconds_until(lambda: link("imu")["samples"] > 200)
     get("/v1/calibrations", posting={"sensor": "imu", "teach": ["walk", "run"]})
-    return "the IMU's lesson runs beside the next checks"
+    return "the IMU's teaching runs beside the next checks"
 
 
 def stream():
