@@ -155,9 +155,9 @@ class Sensor:
             self._hub.publish(message)
             self._notice(record)
 
-    def note_event(self, kind: Literal["link", "marker"], details: Json) -> records.Event:
+    def note_event(self, kind: Literal["link", "marker"], details: Json) -> None:
         self.catch_up()
-        return self.life.add_event(kind, details, time.monotonic())
+        self.life.add_event(kind, details, time.monotonic())
 
     async def calibrate(
         self,
@@ -168,7 +168,7 @@ class Sensor:
         *,
         anonymous: bool = False,
     ) -> CalibrationStatus:
-        """For a kind of model that the sensor has, as `Daemon.calibrate` checks."""
+        """For a kind of model that the sensor has, as `Daemon.only_sensor` checks."""
         kind = kind or request.kind or next(iter(self.life.estimators))
         if self._readings.has_wrong_rate:
             raise EdgeAdaptError(self._wrong_rate_reason())
@@ -221,7 +221,7 @@ class Sensor:
 
     @property
     def refused(self) -> CalibrationStatus | None:
-        """Not for ever: by another visit, trying it again could be in the wrong person's name."""
+        """It lapses, so that the next visitor is not offered a retry in someone else's name."""
         return self._refused if time.monotonic() - self._refused_s < REFUSAL_SHOWN_S else None
 
     def attempt_status(self) -> CalibrationStatus | None:

@@ -162,11 +162,6 @@ class Recorder:
             if example.label in each.labels
         ]
 
-    def has_examples(
-        self, sensor: str, wearer: str | None, kind: Kind = "activity", side: str | None = None
-    ) -> bool:
-        return wearer in self._teachings(sensor, kind, side)
-
     def teachers(
         self, sensor: str, kind: Kind, side: str | None = None
     ) -> dict[str | None, tuple[str, ...]]:

@@ -60,7 +60,7 @@ class Attempt:
     request: Request
     wearer: str | None
     wearer_was_stated: bool
-    """If so, even None is a statement: nobody's name is to be kept."""
+    """True if the request named a wearer, or asked for none. Otherwise `wearer` is assumed."""
     started_s: float
     guide: Guide | None = None
     """None when the daemon calibrates by itself, on rows that it has already seen."""
@@ -135,7 +135,7 @@ class Attempt:
         return Adapted(calibration, tracker, noticed, fresh, examples_of)
 
     def catch_up(self, tracker: TimedTracker) -> list[tuple[Occurrence, float]]:
-        """On the blocks that are waiting. Their repetitions were counted, or null, as they came."""
+        """Feed it the waiting blocks. Repetitions are dropped, so that none is counted twice."""
         noticed = []
         for _ in range(len(self.later_blocks)):
             stop_if_cancelled()

@@ -134,11 +134,9 @@ class LifeCycle:
             reason = f"No motion came from the reference ({name}). Make sure that it is sending."
             self.give_up("refused", reason, now_s)
 
-    def add_event(self, kind: records.EventKind, details: Json, time_s: float) -> records.Event:
+    def add_event(self, kind: records.EventKind, details: Json, time_s: float) -> None:
         wearing_id, wearer = self.owner
-        event = records.Event(self.sensor, wearing_id, kind, time_s, details, wearer)
-        self._emit(event)
-        return event
+        self._emit(records.Event(self.sensor, wearing_id, kind, time_s, details, wearer))
 
     def save_trackers(self) -> None:
         for each in self.wearing.all_in_force() if self.wearing else ():

@@ -51,6 +51,11 @@ def examples_of(make, names, seconds, signal):
     return [Example(name, make(name, seconds, rate_hz=signal.rate_hz), signal) for name in names]
 
 
+ACTIVITIES = ("sit", "stand", "walk", "run")
+IMU_EXAMPLES = examples_of(moving, ACTIVITIES, 20, IMU)
+EMG_EXAMPLES = examples_of(gesturing, GESTURES, 3, ARMBAND)
+
+
 def in_turn(make, names, seconds):
     return np.concatenate([make(name, seconds, seed=1) for name in names])
 

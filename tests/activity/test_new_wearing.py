@@ -10,9 +10,12 @@ from scipy.spatial.transform import Rotation
 from edgeadapt.activity.modalities import muscle
 from edgeadapt.kinds import Request
 from tests.activity.made_up import (
+    ACTIVITIES,
     ARMBAND,
+    EMG_EXAMPLES,
     GESTURES,
     IMU,
+    IMU_EXAMPLES,
     PAD,
     answers,
     bound,
@@ -23,10 +26,6 @@ from tests.activity.made_up import (
     teach,
     usual_answer,
 )
-
-ACTIVITIES = ("sit", "stand", "walk", "run")
-IMU_EXAMPLES = examples_of(moving, ACTIVITIES, 20, IMU)
-EMG_EXAMPLES = examples_of(gesturing, GESTURES, 3, ARMBAND)
 
 
 @pytest.mark.parametrize("turn_deg", [(0, 0, 0), (80, 0, 0), (0, 0, 180), (40, -60, 20)])

@@ -16,12 +16,14 @@ from edgeadapt.tracking.estimator import Example
 from edgeadapt.tracking.samples import Signal
 from edgeadapt.training.activity.recordings import Layout, load_recordings
 from tests.activity.made_up import (
+    ACTIVITIES,
     ARMBAND,
+    EMG_EXAMPLES,
     GESTURES,
     IMU,
+    IMU_EXAMPLES,
     answers,
     bound,
-    examples_of,
     gesturing,
     in_turn,
     moving,
@@ -29,9 +31,6 @@ from tests.activity.made_up import (
     usual_answer,
 )
 
-ACTIVITIES = ("sit", "stand", "walk", "run")
-IMU_EXAMPLES = examples_of(moving, ACTIVITIES, 20, IMU)
-EMG_EXAMPLES = examples_of(gesturing, GESTURES, 3, ARMBAND)
 SIX_AXES = ("acc_x", "acc_y", "acc_z", "gyro_x", "gyro_y", "gyro_z")
 RNG = np.random.default_rng
 

@@ -86,7 +86,7 @@ def test_reading_and_backing_up_leave_it_as_it_is(state_dir, tmp_path):
 def test_a_daemon_upgrades_it_and_goes_on(state_dir):
     with closing(open_recorder(state_dir, clock := Clock())) as recorder:
         assert recorder.teachers("activity-imu", "activity", "left") == {"ana": ("walk", "sit")}
-        assert recorder.has_examples("activity-paper", None)
+        assert recorder.examples("activity-paper", None)
         assert Feed(recorder, clock).open() == 6
     assert format_of(state_dir) == FORMAT_VERSION
     assert_whole(state_dir)

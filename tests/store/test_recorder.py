@@ -113,8 +113,8 @@ def test_examples_are_the_latest_set_not_undone_of_that_wearer_and_sensor(pad, r
     pad.undo(latest)
     assert labels(recorder, "ana") == ["old"]
     assert (recorder.examples("pad", "ana")[0].rows == 0.1).all()
-    assert recorder.has_examples("pad", "ana")
-    assert not recorder.has_examples("pad", "ben")
+    assert recorder.examples("pad", "ana")
+    assert not recorder.examples("pad", "ben")
     assert labels(recorder, "ana", "imu") == labels(recorder, "ben") == labels(recorder, None) == []
 
 
@@ -146,7 +146,7 @@ def test_references_accumulate_for_a_wearer_and_side_up_to_a_limit(recorder, clo
     assert not any(each.fresh for each in examples)
     assert recorder.sensor_facts("pad", "angle") == {"number": 7}
     for other in (("ana", "angle", "right"), ("ana", "activity", "left"), (None, "angle", "left")):
-        assert not recorder.has_examples("pad", *other)
+        assert not recorder.examples("pad", *other)
 
 
 def test_a_removal_that_is_noticed_late_is_not_wear_time(pad, recorder, clock):

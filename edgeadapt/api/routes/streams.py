@@ -63,12 +63,16 @@ async def websocket(socket: WebSocket, subscription: SubscriptionDep) -> None:
         listener.cancel()
 
 
+def as_events(messages: list[bytes]) -> bytes:
+    return b"data: %s\n\n" % b"\n\ndata: ".join(messages)
+
+
 async def _server_sent_events(subscription: Subscription) -> AsyncIterator[bytes]:
     # Framed here, not by FastAPI's EventSourceResponse, so that a block of rows is one write.
     yield b"retry: 1000\n\n"
     while not subscription.closed:
         batch = await subscription.next_batch()
-        yield b"data: %s\n\n" % b"\n\ndata: ".join(batch) if batch else b": keep-alive\n\n"
+        yield as_events(batch) if batch else b": keep-alive\n\n"
 
 
 async def _close_on_disconnect(socket: WebSocket, subscription: Subscription) -> None:

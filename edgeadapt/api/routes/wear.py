@@ -18,7 +18,7 @@ from typing_extensions import TypedDict
 
 from edgeadapt.api.context import DaemonDep
 from edgeadapt.api.routes import calibrations
-from edgeadapt.api.routes.streams import MAX_RATE_HZ, EventStream
+from edgeadapt.api.routes.streams import MAX_RATE_HZ, EventStream, as_events
 from edgeadapt.api.schemas import CalibrationRequest, PhoneMotion, RowId, SensorName, Wearer
 from edgeadapt.api.tls import name_on_network
 from edgeadapt.daemon.hub import Subscription
@@ -26,7 +26,13 @@ from edgeadapt.daemon.sensor import Sensor
 from edgeadapt.daemon.status import sensor_status
 from edgeadapt.errors import EdgeAdaptError, NotFound
 from edgeadapt.kinds import PHONE
-from edgeadapt.messages import CalibrationStatus, ExerciseStatus, JointDescription, ReadingState
+from edgeadapt.messages import (
+    CalibrationStatus,
+    ExerciseStatus,
+    JointDescription,
+    ReadingState,
+    SensorStatus,
+)
 
 HEARTBEAT_S = 1.0
 
@@ -164,10 +170,10 @@ async def wear_status(kit: KitDep, sensor: SensorName = None) -> WearStatus:
     is_remembered = wearer in chosen.teachers.labels("angle")
     # A guessed scale must not steer a stiff joint towards a prescribed angle.
     may_guess = not status["exercise"] and chosen.teachers.can_calibrate("angle", wearer)
-    must_choose = sensor is None and len(kit.sensors) > 1
+    choices = kit.sensors.values() if sensor is None and len(kit.sensors) > 1 else ()
     return {
-        **_choice(chosen),
-        "choices": [_choice(each) for each in kit.sensors.values()] if must_choose else None,
+        **_choice(status),
+        "choices": [_choice(sensor_status(each)) for each in choices] or None,
         "wearer": wearer,
         "state": reading["state"] if is_theirs or reading["state"] == "silent" else "uncalibrated",
         "wearing": reading["wearing"] if is_theirs else None,
@@ -195,7 +201,7 @@ async def wear_stream(
                     batch = await subscription.next_batch()
             if subscription.sensor not in (await _kit(request, daemon)).sensors:
                 return  # The token has been revoked.
-            yield b"data: %s\n\n" % b"\n\ndata: ".join(batch or [b'{"type":"alive"}'])
+            yield as_events(batch or [b'{"type":"alive"}'])
 
     return EventStream(events(), headers={"X-Accel-Buffering": "no"})
 
@@ -233,9 +239,8 @@ async def send_own_motion(
     return await calibrations.send_motion(daemon, own_id, body)
 
 
-def _choice(sensor: Sensor) -> Choice:
-    status = sensor_status(sensor)
-    return {"sensor": sensor.name, "joint": status["joint"], "side": status["side"]}
+def _choice(status: SensorStatus) -> Choice:
+    return {"sensor": status["name"], "joint": status["joint"], "side": status["side"]}
 
 
 def _address_for_phones(urls: dict[str, str]) -> str:
