@@ -50,6 +50,8 @@ class AngleEstimator:
         self.model, self.signal = model, signal
         self.needs_examples = is_untrained(model)
         self.joint = joint_named(signal.joint) if self.needs_examples else _joint_of(model, signal)
+        if self.joint != joint_named(signal.joint):
+            self.signal = replace(signal, joint=self.joint.name)
         self.preferred, *self._spares = channel_sets(model, signal)
         self._typical_span = self.preferred.method.typical_span
 

@@ -80,7 +80,9 @@ class Sensor:
         self._resources = resources
         model_units = (each.model.header.units for each in estimators.values())
         units = self.signal.units or next(model_units, None)
-        stored_as = replace(self.signal, units=units)
+        # An angle model supplies the joint if the config names none.
+        joint = estimators["angle"].signal.joint if "angle" in estimators else self.signal.joint
+        stored_as = replace(self.signal, units=units, joint=joint)
         next_seq, open_wearing = recorder.attach(
             self.name, stored_as, config.is_simulated, config.origin
         )

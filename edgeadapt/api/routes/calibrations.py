@@ -22,7 +22,8 @@ async def start_calibration(
     sensor = daemon.only_sensor(body.sensor, body.kind or request.kind)
     if wearer is not None:
         wearer = await daemon.known_wearer(wearer, is_new=body.new_wearer)
-    references = daemon.references_for(sensor, request, wearer or sensor.life.wearer)
+    owner = None if body.anonymous else wearer or sensor.life.wearer
+    references = daemon.references_for(sensor, request, owner)
     status = await sensor.calibrate(
         body.kind, request, wearer, references, anonymous=body.anonymous
     )
